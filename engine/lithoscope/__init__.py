@@ -1,0 +1,11 @@
+"""Lithoscope surveys damage on built heritage. Each name here is one of its tools."""
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.tools.segment import segment
+from lithoscope.version import __version__
+
+__all__ = [
+    "LithoscopeError",
+    "__version__",
+    "segment",
+]

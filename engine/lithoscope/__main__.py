@@ -1,0 +1,3 @@
+from lithoscope.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Tiles in, masks out. Needs only NumPy, OpenCV and a runtime, so it runs on a bare GPU host."""

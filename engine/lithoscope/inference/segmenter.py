@@ -1,0 +1,99 @@
+"""Turns RGB tiles into a score for each class at each pixel."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.inference.runtime import Runtime
+from lithoscope.packs.manifest import STRIDE, Pack
+
+Rgb = NDArray[np.uint8]
+# Classes × height × width. The sigmoid is left until the few pixels that matter are known.
+Logits = NDArray[np.float32]
+
+CERTAIN = 1e-7
+
+
+class Segmenter(Protocol):
+    """Safe to call from `runtime.workers` threads, with `runtime.batch_size` tiles of any size."""
+
+    pack: Pack
+    runtime: Runtime
+
+    def predict(self, tiles: Sequence[Rgb], sensitivity: float = 50) -> list[Logits]:
+        """The logits of `pack.classes`. A pixel is damage above `cuts(pack, sensitivity)`."""
+
+
+def logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def cuts(pack: Pack, sensitivity: float = 50) -> list[float]:
+    """Each class's threshold as a logit. Sensitivity multiplies the odds of damage."""
+    return [logit(one.threshold) - logit(sensitivity / 100) for one in pack.classes]
+
+
+def normalise(tiles: Sequence[Rgb], pack: Pack, height: int, width: int) -> NDArray[np.float32]:
+    """Tiles as one network input, each mirrored at its right and bottom up to the given size."""
+    batch = np.empty((len(tiles), 3, height, width), np.float32)
+    for planes, tile in zip(batch, tiles, strict=True):
+        below, beside = height - tile.shape[0], width - tile.shape[1]
+        padded = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
+        for plane, band, mean, std in zip(
+            planes, cv2.split(padded), pack.mean, pack.std, strict=True
+        ):
+            np.multiply(band, np.float32(1 / (255 * std)), out=plane)
+            plane -= mean / std
+    return batch
+
+
+class NetworkSegmenter:
+    """One network that looks at every pixel."""
+
+    def __init__(self, pack: Pack, runtime: Runtime) -> None:
+        self.pack = pack
+        self.runtime = runtime
+
+    def predict(self, tiles: Sequence[Rgb], sensitivity: float = 50) -> list[Logits]:
+        height, width = self.pack.fixed_shape or (
+            math.ceil(max(tile.shape[axis] for tile in tiles) / STRIDE) * STRIDE for axis in (0, 1)
+        )
+        output = self.runtime.run(normalise(tiles, self.pack, height, width))
+        return [
+            self._logits(scores, height, width)[:, : tile.shape[0], : tile.shape[1]]
+            for scores, tile in zip(output, tiles, strict=True)
+        ]
+
+    def _logits(self, scores: NDArray[np.float32], height: int, width: int) -> Logits:
+        pack = self.pack
+        if scores.ndim == 2:
+            scores = scores[None]
+        self._check(scores)
+        if scores.shape[1:] != (height, width):
+            scores = np.stack([cv2.resize(plane, (width, height)) for plane in scores])
+        if pack.activation == "softmax":
+            scores = np.exp(scores - scores.max(axis=0))
+            scores /= scores.sum(axis=0)
+        if pack.channels:
+            scores = scores[list(pack.channels)]
+        if pack.activation != "sigmoid":
+            scores = np.clip(scores, CERTAIN, 1 - CERTAIN)
+            scores = np.log(scores / (1 - scores))
+        return scores
+
+    def _check(self, scores: NDArray[np.float32]) -> None:
+        """A model that answers nonsense must not pass for one that found no damage."""
+        pack = self.pack
+        fits = len(scores) > max(pack.channels) if pack.channels else len(scores) == len(pack.keys)
+        if scores.ndim != 3 or not fits:
+            fault = f"gives an output of shape {scores.shape} for {len(pack.classes)} classes"
+        elif not np.isfinite(scores[:, ::8].max()):
+            fault = "gives values that are not numbers"
+        else:
+            return
+        raise LithoscopeError(f"The model {pack.network_file} {fault}. Export it again.")

@@ -1,0 +1,55 @@
+"""A network in torch, for GPUs."""
+
+import threading
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.inference.runtime import worker_count
+
+# A generous bound on a network's activations in half precision, for each pixel of a batch.
+BYTES_PER_PIXEL = 600
+LARGEST_BATCH = 4
+
+
+def torch_devices() -> list[str]:
+    found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return ["cpu", *(device for device, present in found.items() if present)]
+
+
+def batch_size_for(free_bytes: int, tile_size: int) -> int:
+    """Half of the free memory is left to the desktop and to QGIS."""
+    return max(1, min(LARGEST_BATCH, free_bytes // 2 // (BYTES_PER_PIXEL * tile_size**2)))
+
+
+def _free_bytes(device: str) -> int:
+    if device == "cuda":
+        return torch.cuda.mem_get_info()[0]
+    if device == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
+    return 0
+
+
+class TorchRuntime:
+    def __init__(self, network: torch.nn.Module, device: str, tile_size: int) -> None:
+        self.device = device
+        self.workers = worker_count()
+        self.batch_size = batch_size_for(_free_bytes(device), tile_size)
+        self._precision = torch.float32 if device == "cpu" else torch.float16
+        self._network = network.eval().to(device, self._precision)
+        # One batch on the device at a time; the other threads read and trace meanwhile.
+        self._turn = threading.Lock()
+
+    def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        try:
+            with self._turn, torch.inference_mode():
+                tensors = [torch.from_numpy(one).to(self.device, self._precision) for one in inputs]
+                output = self._network(*tensors).cpu()
+        except torch.OutOfMemoryError as error:
+            raise LithoscopeError(
+                f"The {self.device} GPU ran out of memory. Close other programs that use it, "
+                "or choose the device cpu."
+            ) from error
+        return output.float().numpy()

@@ -1,0 +1,122 @@
+"""A pack's `pack.json`, as typed values."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lithoscope.errors import LithoscopeError
+
+FORMAT_VERSION = 1
+MANIFEST = "pack.json"
+NETWORK = "model.onnx"
+ACTIVATIONS = ("sigmoid", "softmax", "none")
+LARGEST_TILE = 4096
+# Encoders halve a picture five times, so a tile's sides are multiples of this.
+STRIDE = 32
+
+
+@dataclass(frozen=True)
+class PackClass:
+    """`linear` classes get centre lines. Defects under `min_area_px` model pixels are dropped."""
+
+    key: str
+    threshold: float = 0.5
+    min_area_px: int = 0
+    linear: bool = False
+
+    def __post_init__(self) -> None:
+        _require(isinstance(self.key, str) and bool(self.key.strip()), "a class has no name")
+        _require(0 < self.threshold < 1, f"the threshold of {self.key} is not between 0 and 1")
+        _require(self.min_area_px >= 0, f"min_area_px of {self.key} is negative")
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A model and its settings.
+
+    `mean` and `std` apply to RGB from 0 to 1. `activation` is what still has to be applied to the
+    network's output, and `channels` is each class's channel in it, if they are not in order.
+    `fixed_shape` is the height and width of a network that takes no other.
+    `pixel_size_mm` is the scale that the model learned at, to which images are resampled.
+    `network` tells `lithoscope.networks` how to rebuild the model in torch.
+    """
+
+    network_file: Path
+    name: str
+    classes: tuple[PackClass, ...]
+    task: str = "segment"
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    activation: str = "sigmoid"
+    channels: tuple[int, ...] = ()
+    tile_size: int = 768
+    tile_margin: int = 32
+    fixed_shape: tuple[int, ...] = ()
+    pixel_size_mm: float | None = None
+    pixel_size_range_mm: tuple[float, ...] = ()
+    network: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _require(self.task == "segment", f"its task is '{self.task}', not 'segment'")
+        _require(bool(self.classes), "it lists no classes")
+        _require(len(set(self.keys)) == len(self.keys), "it lists a class twice")
+        _require(len(self.mean) == len(self.std) == 3, "mean and std need three numbers each")
+        _require(all(map(math.isfinite, self.mean + self.std)), "mean and std must be numbers")
+        _require(min(self.std) > 0, "std must be positive")
+        _require(self.activation in ACTIVATIONS, f"activation must be one of {ACTIVATIONS}")
+        _require(len(self.channels) in (0, len(self.classes)), "each class needs one channel")
+        _require(
+            isinstance(self.tile_size, int) and 0 < self.tile_size <= LARGEST_TILE,
+            f"tile_size must be a whole number up to {LARGEST_TILE}",
+        )
+        _require(
+            isinstance(self.tile_margin, int) and 0 <= 3 * self.tile_margin <= self.tile_size,
+            "tile_margin must be a whole number up to a third of tile_size",
+        )
+        _require(self.pixel_size_mm is None or self.pixel_size_mm > 0, "pixel_size_mm is not > 0")
+        _require(len(self.pixel_size_range_mm) in (0, 2), "pixel_size_range_mm needs two numbers")
+        _require(
+            len(self.fixed_shape) in (0, 2) and all(s >= self.tile_size for s in self.fixed_shape),
+            "fixed_shape needs a height and a width, neither under tile_size",
+        )
+
+    @property
+    def folder(self) -> Path:
+        return self.network_file.parent
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(one.key for one in self.classes)
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def read_manifest(folder: Path) -> Pack:
+    path = folder / MANIFEST
+    try:
+        settings = json.loads(path.read_bytes())
+        _require(isinstance(settings, dict), "it is not a JSON object")
+        if settings.pop("format_version") > FORMAT_VERSION:
+            raise LithoscopeError(f"{path} was made by a newer Lithoscope. Upgrade to use it.")
+        settings["classes"] = [PackClass(**one) for one in settings["classes"]]
+        for name, value in settings.items():
+            if isinstance(value, list):
+                settings[name] = tuple(value)
+        return Pack(folder / NETWORK, **settings)
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise LithoscopeError(
+            f"{path} does not describe a model pack: {cause}. Correct it or copy the pack again."
+        ) from error
+
+
+def write_manifest(pack: Pack, folder: Path) -> None:
+    settings = {"format_version": FORMAT_VERSION, **asdict(pack)}
+    del settings["network_file"]
+    text = json.dumps(settings, indent=2, ensure_ascii=False)
+    (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""A survey: one GeoPackage of defects, their centre lines, what was seen, and the runs."""

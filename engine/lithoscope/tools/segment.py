@@ -1,0 +1,81 @@
+"""The main job: an orthophoto becomes a survey."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from lithoscope.survey.totals import ClassTotal, describe_totals
+from lithoscope.tools.declaration import About, tool
+from lithoscope.tools.options import AreaOfInterest, Device, Fast, Model, OtherImage, PixelSize
+
+
+@dataclass(frozen=True)
+class SegmentResult:
+    output: Path
+    count: Annotated[int, About("Number of defects")]
+    seen_px: int
+    seen_m2: Annotated[float | None, About("Area seen", unit="m²")]
+    classes: dict[str, ClassTotal]
+    device: str
+    mask: Path | None = None
+    surveys: list[Path] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    def summary(self) -> str:
+        where = f"{len(self.surveys)} surveys in" if self.output.is_dir() else "Survey:"
+        return f"{describe_totals(self.classes, self.seen_px, self.seen_m2)}\n{where} {self.output}"
+
+
+@tool("Map damage", group="Survey")
+def segment(
+    image: Annotated[
+        Path, About("Orthophoto", "An orthophoto or a photo, or a folder of them.", kind="image")
+    ],
+    *,
+    output: Annotated[
+        Path,
+        About(
+            "Survey",
+            "The GeoPackage to write, or a folder for a folder of images.",
+            kind="survey",
+            written=True,
+            suffix=".gpkg",
+        ),
+    ],
+    model: Model = None,
+    fast: Fast = False,
+    pixel_size_mm: PixelSize = None,
+    aoi: AreaOfInterest = None,
+    sensitivity: Annotated[
+        float,
+        About(
+            "Sensitivity",
+            "50 uses the model's own thresholds. Higher finds more, with more false alarms.",
+            minimum=1,
+            maximum=99,
+        ),
+    ] = 50.0,
+    device: Device = "auto",
+    other_image: OtherImage = False,
+    mask: Annotated[
+        Path | None,
+        About(
+            "Mask",
+            "Also write a GeoTIFF with one band per class: 1 for damage, 0 for sound, and masked "
+            "where nothing was seen. A folder for a folder of images.",
+            kind="raster",
+            written=True,
+            suffix=".tif",
+        ),
+    ] = None,
+) -> SegmentResult:
+    """Find damage on an orthophoto and write it as measured polygons.
+
+    The survey is one styled GeoPackage: a polygon for each defect, a centre line with length,
+    width and orientation for each crack, and the area that was seen. Every feature is a prediction
+    until you have reviewed it.
+
+    Running again into the same survey replaces only untouched predictions inside the area mapped.
+    Whatever you accepted, rejected, edited or drew is kept.
+    """
+    raise NotImplementedError
