@@ -1,0 +1,80 @@
+"""What each class of damage is called, and how it is drawn."""
+
+import re
+import tomllib
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from lithoscope.errors import LithoscopeError
+
+SHIPPED = Path(__file__).with_name("taxonomy.toml")
+
+# Each hatch of lines, as the angles of its lines, anticlockwise from the horizontal.
+HATCH_ANGLES = {
+    "diagonal": (45,),
+    "back_diagonal": (135,),
+    "horizontal": (0,),
+    "vertical": (90,),
+    "cross": (0, 90),
+    "diagonal_cross": (45, 135),
+    "shallow": (20,),
+    "back_shallow": (160,),
+    "steep": (70,),
+    "back_steep": (110,),
+    "shallow_cross": (20, 160),
+}
+HATCHES = ("solid", "dots", *HATCH_ANGLES)
+
+# For classes that users name. The shipped classes use none of these; the colours are Paul Tol's.
+SPARE_COLOURS = ("#332288", "#aa4499", "#882255", "#44aa99", "#999933", "#117733", "#cc6677")
+SPARE_HATCHES = ("shallow", "back_shallow", "steep", "back_steep", "shallow_cross")
+
+
+@dataclass(frozen=True)
+class DamageClass:
+    key: str
+    term: str
+    colour: str
+    hatch: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):
+            raise ValueError(f"the colour of {self.key} is not written as #rrggbb")
+        if self.hatch not in HATCHES:
+            raise ValueError(f"the hatch of {self.key} is not one of {', '.join(HATCHES)}")
+
+    @property
+    def rgb(self) -> tuple[int, int, int]:
+        red, green, blue = bytes.fromhex(self.colour[1:])
+        return red, green, blue
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    classes: tuple[DamageClass, ...]
+
+    def describe(self, key: str) -> DamageClass:
+        """A class that is not listed gets a look of its own, the same in every survey."""
+        for listed in self.classes:
+            if listed.key == key:
+                return listed
+        seed = zlib.crc32(key.encode())
+        term = key.replace("_", " ")
+        return DamageClass(
+            key,
+            term[:1].upper() + term[1:],
+            SPARE_COLOURS[seed % len(SPARE_COLOURS)],
+            SPARE_HATCHES[seed % len(SPARE_HATCHES)],
+        )
+
+
+def load_taxonomy(path: Path = SHIPPED) -> Taxonomy:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Taxonomy(tuple(DamageClass(key, **table) for key, table in tables.items()))
+    except (OSError, ValueError, TypeError) as error:
+        raise LithoscopeError(
+            f"{path} is not a taxonomy: {error}. Give each class a term, a colour and a hatch, "
+            f"as {SHIPPED.name} does."
+        ) from error
