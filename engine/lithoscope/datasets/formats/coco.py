@@ -1,0 +1,79 @@
+"""COCO: one JSON file for many pictures, with boxes, polygons or run-length masks."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lithoscope.datasets import shapes
+from lithoscope.datasets.formats.drawing import Drawing, canvas_of
+from lithoscope.datasets.layout import split_named
+from lithoscope.datasets.shapes import Mask, Shape
+
+
+def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
+    names = {str(entry["id"]): str(entry["name"]).strip() for entry in document["categories"]}
+    by_picture: dict[str, list[Shape]] = defaultdict(list)
+    for entry in document["annotations"]:
+        if (category := str(entry["category_id"])) not in names:
+            raise ValueError(f"category {category} is used but not listed")
+        by_picture[str(entry["image_id"])].append(_shape(names[category], entry))
+    if unlisted := by_picture.keys() - {str(image["id"]) for image in document["images"]}:
+        raise ValueError(f"image {min(unlisted)} is labelled but not listed")
+    # Roboflow lists the project's own name as a parent category that nothing uses.
+    parents = {c.get("supercategory") for c in document["categories"] if _has_parent(c)}
+    used = {shape.class_name for found in by_picture.values() for shape in found}
+    classes = tuple(name for name in names.values() if name in used or name not in parents)
+    split = next(filter(None, map(split_named, re.split(r"[\W_]", path.stem))), None)
+    return [
+        Drawing(
+            path,
+            image["file_name"],
+            tuple(by_picture[str(image["id"])]),
+            canvas_of(image.get("height"), image.get("width")),
+            classes,
+            split,
+        )
+        for image in document["images"]
+    ]
+
+
+def _has_parent(category: dict[str, Any]) -> bool:
+    return category.get("supercategory") not in (None, category["name"])
+
+
+def _shape(name: str, entry: dict[str, Any]) -> Shape:
+    outline = entry.get("segmentation")
+    if isinstance(outline, dict):
+        counts, (height, width) = outline["counts"], outline["size"]
+        runs = _unpack_runs(counts) if isinstance(counts, str) else counts
+        return shapes.painted(name, decode_runs(runs, width, height).T)
+    if outline and any(outline):
+        rings = outline if isinstance(outline[0], list) else [outline]
+        return shapes.area(name, *filter(None, rings))
+    left, top, width, height = map(float, entry["bbox"])
+    return shapes.box(name, [left, top, left + width, top + height])
+
+
+def decode_runs(runs: list[int], rows: int, columns: int) -> Mask:
+    """Alternating runs of unset and set pixels, starting with unset ones."""
+    if sum(runs) != rows * columns or rows * columns > 1e9:
+        raise ValueError("a run-length mask does not match its size")
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(rows, columns)
+
+
+def _unpack_runs(text: str) -> list[int]:
+    """COCO packs each run as signed groups of five bits, later runs as differences."""
+    runs: list[int] = []
+    value = shift = 0
+    for group in (ord(character) - ord("0") for character in text):
+        value |= (group & 0b11111) << shift
+        shift += 5
+        if not group & 0b100000:
+            if group & 0b10000:
+                value -= 1 << shift
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

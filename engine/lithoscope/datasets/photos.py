@@ -1,0 +1,106 @@
+"""Picture files, turned upright by their EXIF orientation."""
+
+import base64
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from affine import Affine
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from lithoscope.datasets.pictures import Rgb
+from lithoscope.datasets.shapes import Mask, Size
+from lithoscope.errors import LithoscopeError
+
+PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+
+# For each EXIF orientation: swap the axes, then mirror left to right, then top to bottom.
+_TURNS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A picture file or, if `embedded`, the picture inside a Labelme file."""
+
+    path: Path
+    embedded: bool = False
+
+    @contextmanager
+    def open(self) -> Iterator[Image.Image]:
+        try:
+            with Image.open(self._embedded_bytes() if self.embedded else self.path) as image:
+                yield image
+        except Image.DecompressionBombError as error:
+            raise LithoscopeError(
+                f"{self.path} is too large for a labelled folder. "
+                "Give it as an orthophoto, with its labels as a layer."
+            ) from error
+        except (OSError, ValueError, SyntaxError) as error:
+            raise LithoscopeError(
+                f"{self.path} cannot be read as a picture ({error}). Save it again or remove it."
+            ) from error
+
+    def _embedded_bytes(self) -> io.BytesIO:
+        return io.BytesIO(base64.b64decode(json.loads(self.path.read_bytes())["imageData"]))
+
+    @cached_property
+    def _header(self) -> tuple[Size, int, bool]:
+        with self.open() as image:
+            # The base class reads only the header; the PNG plugin would decode the picture.
+            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+            # Pillow turns a TIFF by itself.
+            turned = orientation in _TURNS and image.format != "TIFF"
+            size = image.height, image.width
+            return size, int(orientation or 1) if turned else 1, image.has_transparency_data
+
+    @property
+    def stored_size(self) -> Size:
+        return self._header[0]
+
+    @property
+    def orientation(self) -> int:
+        return self._header[1]
+
+    @property
+    def size(self) -> Size:
+        height, width = self.stored_size
+        return (width, height) if _TURNS[self.orientation][0] else (height, width)
+
+    @property
+    def stored_to_upright(self) -> Affine:
+        swap, mirror, flip = _TURNS[self.orientation]
+        height, width = self.size
+        mirroring = Affine(1 - 2 * mirror, 0, width * mirror, 0, 1 - 2 * flip, height * flip)
+        return mirroring @ Affine.permutation() if swap else mirroring
+
+    def upright(self, stored: NDArray[Scalar]) -> NDArray[Scalar]:
+        swap, mirror, flip = _TURNS[self.orientation]
+        turned = stored.swapaxes(0, 1) if swap else stored
+        return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
+
+    def rgb(self) -> Rgb:
+        with self.open() as image:
+            return self.upright(np.array(image.convert("RGB")))
+
+    def transparent(self) -> Mask | None:
+        if not self._header[2]:
+            return None
+        with self.open() as image:
+            return self.upright(np.asarray(image.convert("RGBA").getchannel("A")) == 0)
