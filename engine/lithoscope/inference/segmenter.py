@@ -94,6 +94,8 @@ class NetworkSegmenter:
             fault = f"gives an output of shape {scores.shape} for {len(pack.classes)} classes"
         elif not np.isfinite(scores[:, ::8].max()):
             fault = "gives values that are not numbers"
+        elif pack.activation == "none" and np.abs(scores[:, ::8] - 0.5).max() > 0.51:
+            fault = "gives values outside 0 to 1, where probabilities were expected"
         else:
             return
         raise LithoscopeError(f"The model {pack.network_file} {fault}. Export it again.")

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,56 @@ MANIFEST = "pack.json"
 NETWORK = "model.onnx"
 ACTIVATIONS = ("sigmoid", "softmax", "none")
 LARGEST_TILE = 4096
+REDUCTIONS = (1, 2, 4)
 # Encoders halve a picture five times, so a tile's sides are multiples of this.
 STRIDE = 32
 
 
+def is_linear(key: str) -> bool:
+    """Whether a class's name says that it has a length and a width."""
+    return any(word in key.lower() for word in ("crack", "fissur", "fractur"))
+
+
 @dataclass(frozen=True)
 class PackClass:
-    """`linear` classes get centre lines. Defects under `min_area_px` model pixels are dropped."""
+    """`linear` classes get centre lines. Defects under `min_area_px` model pixels are dropped.
+
+    A careful stage judges where the first scores above `proposal`, on a picture `reduction` times
+    smaller: patches need a wider view than cracks, and less detail.
+    """
 
     key: str
     threshold: float = 0.5
     min_area_px: int = 0
     linear: bool = False
+    proposal: float = 0.05
+    reduction: int = 1
 
     def __post_init__(self) -> None:
         _require(isinstance(self.key, str) and bool(self.key.strip()), "a class has no name")
         _require(0 < self.threshold < 1, f"the threshold of {self.key} is not between 0 and 1")
         _require(self.min_area_px >= 0, f"min_area_px of {self.key} is negative")
+        _require(0 < self.proposal < 1, f"the proposal of {self.key} is not between 0 and 1")
+        _require(self.reduction in REDUCTIONS, f"reduction must be one of {REDUCTIONS}")
+
+
+@dataclass(frozen=True)
+class Foundation:
+    """The frozen weights under a careful stage: a file in a Hugging Face repository.
+
+    `taps` counts the transformer blocks after which the stage reads their features.
+    """
+
+    repository: str
+    file: str
+    sha256: str
+    megabytes: int
+    taps: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        _require(bool(re.fullmatch(r"[\w.-]+/[\w.-]+", self.repository)), "no such repository")
+        _require(bool(re.fullmatch(r"[\w.-]+\.safetensors", self.file)), "no safetensors file")
+        _require(min(self.taps) > 0, "the foundation's taps must be positive")
 
 
 @dataclass(frozen=True)
@@ -41,6 +75,7 @@ class Pack:
     `fixed_shape` is the height and width of a network that takes no other.
     `pixel_size_mm` is the scale that the model learned at, to which images are resampled.
     `network` tells `lithoscope.networks` how to rebuild the model in torch.
+    A pack with a `foundation` has a second, careful stage.
     """
 
     network_file: Path
@@ -57,6 +92,7 @@ class Pack:
     pixel_size_mm: float | None = None
     pixel_size_range_mm: tuple[float, ...] = ()
     network: dict[str, Any] = field(default_factory=dict)
+    foundation: Foundation | None = None
 
     def __post_init__(self) -> None:
         _require(self.task == "segment", f"its task is '{self.task}', not 'segment'")
@@ -104,6 +140,8 @@ def read_manifest(folder: Path) -> Pack:
         if settings.pop("format_version") > FORMAT_VERSION:
             raise LithoscopeError(f"{path} was made by a newer Lithoscope. Upgrade to use it.")
         settings["classes"] = [PackClass(**one) for one in settings["classes"]]
+        if named := settings.get("foundation"):
+            settings["foundation"] = Foundation(**{**named, "taps": tuple(named["taps"])})
         for name, value in settings.items():
             if isinstance(value, list):
                 settings[name] = tuple(value)

@@ -1,0 +1,1 @@
+"""Centre lines of cracks, and their length, width and orientation."""

@@ -1,0 +1,1 @@
+"""Orthophotos and photos: their pixels, their place on the map and their scale."""

@@ -1,0 +1,1 @@
+"""Masks become polygons that follow their pixels, without ever holding a whole mask."""

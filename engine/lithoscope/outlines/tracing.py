@@ -1,0 +1,74 @@
+"""Valid polygons along the edges of pixels, straight from runs.
+
+Every run has a left side and a right side, each one pixel tall. On each grid line the ends of
+those sides pair up from left to right, and so the sides link into rings.
+"""
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from lithoscope.outlines.runs import ROW, Indices, Runs
+
+
+def trace(runs: Runs, group: Indices, piece: Indices) -> NDArray[np.object_]:
+    """One MultiPolygon in (column, row) for each group, with one polygon for each of its pieces."""
+    if not len(runs):
+        return np.empty(0, object)
+    sides = np.stack([runs.start, runs.stop], axis=1).ravel()
+    following = _following(sides, piece)
+    # Left sides are walked downwards and right sides upwards.
+    right = np.arange(len(sides)) % 2
+    x, y = sides % ROW, sides // ROW + 1 - right
+    turns = x != x[following]
+    ring, remaining = _cycles(following)
+    # A piece's first run lies on its outer ring, which therefore sorts ahead of its holes.
+    turning = np.flatnonzero(turns)
+    owner = ring[turning] // 2
+    turning = turning[np.lexsort((-remaining[turning], ring[turning], piece[owner], group[owner]))]
+    corners = np.stack([x[turning], y[turning], x[following[turning]], y[turning]], axis=1)
+    new_ring = _changes(ring[turning])
+    rings = shapely.linearrings(
+        corners.reshape(-1, 2).astype(float), indices=np.repeat(np.cumsum(new_ring) - 1, 2)
+    )
+    ring_runs = turning[new_ring] // 2
+    new_piece = _changes(piece[ring_runs])
+    polygons = shapely.polygons(rings, indices=np.cumsum(new_piece) - 1)
+    new_group = _changes(group[ring_runs[new_piece]])
+    return shapely.multipolygons(polygons, indices=np.cumsum(new_group) - 1)
+
+
+def _changes(values: Indices) -> NDArray[np.bool_]:
+    return np.append(True, values[1:] != values[:-1])
+
+
+def _following(sides: NDArray[np.int64], piece: Indices) -> Indices:
+    """The side that comes after each side, going round its ring."""
+    count = len(sides)
+    ends = np.concatenate([sides, sides + ROW])
+    order = np.argsort(ends, kind="stable")
+    side = order % count
+    # Where two pixels touch only at a corner, the outline parts them if they are separate
+    # pieces, and passes between the two gaps if not. Either way no ring touches itself.
+    tie = np.flatnonzero(ends[order[1:]] == ends[order[:-1]])
+    first, second = side[tie], side[tie + 1]
+    same_piece = piece[first // 2] == piece[second // 2]
+    swap = tie[(first % 2 != second % 2) & ((first % 2 == 1) == same_piece)]
+    order[swap], order[swap + 1] = order[swap + 1], order[swap]
+    one, other = order[::2], order[1::2]
+    leaves = (one >= count) == (one % 2 == 0)
+    following = np.empty(count, np.intp)
+    following[np.where(leaves, one, other) % count] = np.where(leaves, other, one) % count
+    return following
+
+
+def _cycles(following: Indices) -> tuple[Indices, Indices]:
+    """For each member of a permutation, its cycle's lowest member and the steps to reach it."""
+    lowest, steps = np.arange(len(following)), np.zeros(len(following), np.intp)
+    stride = 1
+    while (lower := lowest[following] < lowest).any():
+        ahead = following[lower]
+        lowest[lower], steps[lower] = lowest[ahead], steps[ahead] + stride
+        following = following[following]
+        stride *= 2
+    return lowest, steps
