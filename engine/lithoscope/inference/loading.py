@@ -7,6 +7,7 @@ import sys
 
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError, has_extra
+from lithoscope.inference.careful import CarefulSegmenter, OnnxJudge
 from lithoscope.inference.runtime import Runtime
 from lithoscope.inference.segmenter import NetworkSegmenter, Segmenter
 from lithoscope.packs.manifest import Pack
@@ -54,6 +55,16 @@ def load_runtime(pack: Pack, device: str) -> Runtime:
     )
 
 
+def load_judge(pack: Pack, device: str) -> Runtime:
+    """The careful stage: in torch if the first stage runs there, else in INT8 on the CPU."""
+    if device == "cpu" or device != torch_gpu():
+        return OnnxJudge(pack)
+    from lithoscope.inference.torch_runtime import TorchRuntime
+    from lithoscope.networks.loading import load_careful_network
+
+    return TorchRuntime(load_careful_network(pack), device, pack.tile_size)
+
+
 def load_segmenter(pack: Pack, device: str = "auto", fast: bool = False) -> Segmenter:
     """Both stages of the pack, or the first alone if `fast`."""
     if not pack.network_file.is_file():
@@ -62,7 +73,10 @@ def load_segmenter(pack: Pack, device: str = "auto", fast: bool = False) -> Segm
     key = (pack, device, fast, stamp.st_mtime_ns, stamp.st_size)
     if not _last_loaded or _last_loaded[0][0] != key:
         _last_loaded.clear()
-        _last_loaded.append((key, NetworkSegmenter(pack, load_runtime(pack, device))))
+        loaded: Segmenter = NetworkSegmenter(pack, load_runtime(pack, device))
+        if pack.foundation and not fast:
+            loaded = CarefulSegmenter(loaded, load_judge(pack, loaded.runtime.device))
+        _last_loaded.append((key, loaded))
     segmenter = _last_loaded[0][1]
     progress.say(f"Model {pack.name} on {segmenter.runtime.device}")
     return segmenter

@@ -1,0 +1,158 @@
+"""The second stage, which judges only the places that the first proposes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.inference.foundation import WINDOW, quantised, read_weights
+from lithoscope.inference.runtime import Runtime
+from lithoscope.inference.segmenter import Logits, Rgb, Segmenter, logit, normalise
+from lithoscope.packs.manifest import Pack
+
+FOUNDATION_GRAPH = "foundation.onnx"
+HEAD_GRAPH = "careful.onnx"
+LEAST_OVERLAP = 16
+# Proposals are pooled in cells of this many pixels, and reach this many cells further.
+CELL = 8
+REACH = 2
+NOT_PROPOSED = -12.0
+
+_RAMP = np.minimum(np.arange(1, WINDOW // 2 + 1), np.arange(WINDOW // 2, 0, -1)).clip(max=24)
+# Where windows overlap, each counts less towards its edge.
+_TAPER = np.outer(_RAMP, _RAMP).astype(np.float32)
+
+
+def foundation_runtime(pack: Pack) -> Runtime:
+    """Windows in, features out. INT8 ranges are taken per call, so give it one window at a time."""
+    from onnxruntime import OrtValue
+
+    from lithoscope.inference.onnx_runtime import OnnxRuntime, session_options
+
+    assert pack.foundation
+    try:
+        weights = quantised(read_weights(pack.foundation))
+    except KeyError as error:
+        raise LithoscopeError(
+            f"{pack.folder} names weights that lack {error}. Copy the whole pack again."
+        ) from error
+    values = [OrtValue.ortvalue_from_numpy(one) for one in weights.values()]
+    options = session_options()
+    options.add_external_initializers(list(weights), values)
+    return OnnxRuntime(pack.folder / FOUNDATION_GRAPH, options=options)
+
+
+class OnnxJudge:
+    """The foundation model and the pack's head on the CPU, as one runtime."""
+
+    device = "cpu"
+    batch_size = 1
+
+    def __init__(self, pack: Pack) -> None:
+        from lithoscope.inference.onnx_runtime import OnnxRuntime
+
+        self._foundation = foundation_runtime(pack)
+        self._head = OnnxRuntime(pack.folder / HEAD_GRAPH)
+        self.workers = self._head.workers
+
+    def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        (window,) = inputs
+        return self._head.run(window, self._foundation.run(window))
+
+
+class CarefulSegmenter:
+    """Damage is what the first stage proposes and the judge confirms.
+
+    With `everywhere`, the judge alone decides: slow, and there to measure what proposing loses.
+    """
+
+    def __init__(self, first: Segmenter, judge: Runtime, *, everywhere: bool = False) -> None:
+        self.pack, self.runtime = first.pack, first.runtime
+        self._first, self._judge, self._everywhere = first, judge, everywhere
+        tile_in_windows = (self.pack.tile_size // WINDOW) ** 2
+        self._batch = 1 if judge.device == "cpu" else max(1, judge.batch_size * tile_in_windows)
+
+    def predict(self, tiles: Sequence[Rgb], sensitivity: float = 50) -> list[Logits]:
+        results = self._first.predict(tiles, sensitivity)
+        for tile, logits in zip(tiles, results, strict=True):
+            self._revise(tile, logits, logit(sensitivity / 100))
+        return results
+
+    def _revise(self, tile: Rgb, logits: Logits, eagerness: float) -> None:
+        classes = self.pack.classes
+        height, width = tile.shape[:2]
+        proposed = [
+            _proposed_cells(plane, -np.inf if self._everywhere else logit(one.proposal) - eagerness)
+            for one, plane in zip(classes, logits, strict=True)
+        ]
+        logits[:] = NOT_PROPOSED
+        for reduction in {one.reduction for one in classes}:
+            rows = [i for i, one in enumerate(classes) if one.reduction == reduction]
+            if not (rows := [row for row in rows if proposed[row].any()]):
+                continue
+            wanted = np.any([proposed[row] for row in rows], axis=0)
+            verdicts = self._judged(_reduced(tile, reduction), wanted, CELL // reduction, rows)
+            for row, verdict in zip(rows, verdicts, strict=True):
+                reach = cv2.dilate(proposed[row], np.ones((2 * REACH + 1,) * 2, np.uint8))
+                step = CELL // (2 * reduction)
+                near = cv2.resize(reach, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
+                kept = np.where(near, verdict[: near.shape[0], : near.shape[1]], NOT_PROPOSED)
+                enlarged = cv2.resize(kept, None, fx=2 * reduction, fy=2 * reduction)
+                logits[row] = enlarged[:height, :width]
+
+    def _judged(
+        self, picture: Rgb, wanted: NDArray[np.bool_], cell: int, rows: list[int]
+    ) -> NDArray[np.float32]:
+        """The classes at `rows`, at half the picture's size, from the windows that are wanted."""
+        corners = [
+            (top, left)
+            for (top, down), (left, across) in product(*(_windows(n) for n in picture.shape[:2]))
+            if wanted[_cells(down, cell), _cells(across, cell)].any()
+        ]
+        shape = (picture.shape[0] // 2, picture.shape[1] // 2)
+        weight = np.full(shape, 1e-6, np.float32)
+        total = np.full((len(rows), *shape), 1e-6 * NOT_PROPOSED, np.float32)
+        for start in range(0, len(corners), self._batch):
+            batch = corners[start : start + self._batch]
+            windows = [picture[top : top + WINDOW, left : left + WINDOW] for top, left in batch]
+            output = self._judge.run(normalise(windows, self.pack, WINDOW, WINDOW))
+            if output.shape[1] != len(self.pack.classes) or not np.isfinite(output.max()):
+                raise LithoscopeError(
+                    f"The careful stage of {self.pack.folder} does not give a number for each of "
+                    "the pack's classes. Copy the whole pack again."
+                )
+            for (top, left), scores in zip(batch, output, strict=True):
+                down, across = (slice(at // 2, (at + WINDOW) // 2) for at in (top, left))
+                total[:, down, across] += scores[rows] * _TAPER
+                weight[down, across] += _TAPER
+        return total / weight
+
+
+def _proposed_cells(logits: NDArray[np.float32], cut: float) -> NDArray[np.uint8]:
+    above = (logits > cut).view(np.uint8)
+    grown = cv2.dilate(above, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))
+    return np.ascontiguousarray(grown[::CELL, ::CELL], np.uint8)
+
+
+def _reduced(tile: Rgb, reduction: int) -> Rgb:
+    """The tile at the judge's scale, mirrored out to whole cells and to at least one window."""
+    below, beside = (max(WINDOW * reduction - n, -n % CELL) for n in tile.shape[:2])
+    padded = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
+    factor = 1 / reduction
+    return np.asarray(cv2.resize(padded, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA))
+
+
+def _windows(length: int) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each window's start along one side, and the stretch that is nearest to its middle."""
+    count = math.ceil((length - LEAST_OVERLAP) / (WINDOW - LEAST_OVERLAP))
+    starts = [2 * round(start / 2) for start in np.linspace(0, length - WINDOW, count)]
+    borders = [0, *((one + WINDOW + other) // 2 for one, other in pairwise(starts)), length]
+    return zip(starts, pairwise(borders), strict=True)
+
+
+def _cells(stretch: tuple[int, int], cell: int) -> slice:
+    return slice(stretch[0] // cell, math.ceil(stretch[1] / cell))

@@ -1,0 +1,1 @@
+"""The torch networks behind a pack: definitions, ONNX export and loading."""

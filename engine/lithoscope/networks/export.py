@@ -1,0 +1,76 @@
+"""Torch networks as ONNX files."""
+
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from lithoscope.inference.foundation import WINDOW
+from lithoscope.networks.dino import Dino
+
+OPSET = 17
+
+
+def to_onnx(
+    network: nn.Module, inputs: dict[str, Tensor], *, any_size: bool = False, fold: bool = True
+) -> onnx.ModelProto:
+    axes = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but takes under a second where the new one takes ten.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=["output"],
+            dynamic_axes=dict.fromkeys([*inputs, "output"], axes),
+            opset_version=OPSET,
+            do_constant_folding=fold,
+            dynamo=False,
+        )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def export_foundation(dino: Dino, path: Path) -> None:
+    """The graph alone, with INT8 products. Its weights are supplied whenever it is loaded."""
+    model = to_onnx(dino, {"windows": torch.zeros(1, 3, WINDOW, WINDOW)}, fold=False)
+    graph = model.graph
+    products = {
+        node.output[0]: node
+        for node in graph.node
+        if node.op_type == "MatMul" and node.input[1].endswith(".matrix")
+    }
+    for node in list(graph.node):
+        if node.op_type == "Add" and (product := products.get(node.input[0])):
+            tokens, matrix = product.input
+            operands = [tokens, matrix, f"{matrix}.scale", "", node.input[1]]
+            node.CopyFrom(
+                onnx.helper.make_node(
+                    "DynamicQuantizeMatMul", operands, node.output, domain="com.microsoft"
+                )
+            )
+            graph.node.remove(product)
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    hollow = []
+    for weight in graph.initializer:
+        if weight.name.endswith(".matrix"):
+            hollow.append(_hollow(weight.name, onnx.TensorProto.INT8, weight.dims[:]))
+            hollow.append(_hollow(f"{weight.name}.scale", weight.data_type, weight.dims[1:]))
+        else:
+            hollow.append(_hollow(weight.name, weight.data_type, weight.dims[:]))
+    graph.ClearField("initializer")
+    graph.initializer.extend(hollow)
+    path.write_bytes(model.SerializeToString())
+
+
+def _hollow(name: str, kind: int, shape: list[int]) -> onnx.TensorProto:
+    tensor = onnx.TensorProto(
+        name=name, data_type=kind, dims=shape, data_location=onnx.TensorProto.EXTERNAL
+    )
+    tensor.external_data.add(key="location", value="supplied-at-load")
+    return tensor

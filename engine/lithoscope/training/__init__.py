@@ -1,0 +1,1 @@
+"""Training and teaching a pack. Everything here needs the `train` extra."""
