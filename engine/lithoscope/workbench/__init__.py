@@ -1,0 +1,1 @@
+"""What the QGIS plugin asks of the engine between runs of the tools."""

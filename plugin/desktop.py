@@ -1,0 +1,82 @@
+"""The plugin's menu, toolbar button and messages in the QGIS window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from html import escape
+
+from qgis.core import Qgis
+from qgis.gui import QgisInterface, QgsMessageBarItem
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtWidgets import QAction, QPushButton
+
+from .engine_link import installation
+from .notices import notices
+from .resources import NAME, icon, tr
+from .setup_dialog import SetupDialog
+
+
+class Desktop(QObject):
+    def __init__(self, iface: QgisInterface) -> None:
+        super().__init__(iface.mainWindow())
+        self._iface = iface
+        self._offer: QgsMessageBarItem | None = None
+        self.setup_dialog = SetupDialog(iface.mainWindow())
+        self._actions = [
+            self._action("lithoscope", tr("Map damage…"), self._open_segment),
+            self._action("setup", tr("Set up…"), self.open_setup),
+        ]
+        iface.addToolBarIcon(self._actions[0])
+        notices.setup_needed.connect(self._offer_setup)
+        notices.setup_finished.connect(self._withdraw_offer)
+        if not installation.is_ready():
+            self._offer_setup(tr("Its engine has to be set up before the first survey."), "")
+
+    def remove(self) -> None:
+        notices.setup_needed.disconnect(self._offer_setup)
+        notices.setup_finished.disconnect(self._withdraw_offer)
+        self._withdraw_offer()
+        self._iface.removeToolBarIcon(self._actions[0])
+        for action in self._actions:
+            self._iface.removePluginMenu(NAME, action)
+        if self.setup_dialog.job:
+            self.setup_dialog.job.cancel()
+        self.setup_dialog.deleteLater()
+        self.deleteLater()
+
+    def open_setup(self) -> None:
+        self.setup_dialog.refresh()
+        self.setup_dialog.show()
+        self.setup_dialog.raise_()
+
+    def _action(self, picture: str, text: str, triggered: Callable[[], None]) -> QAction:
+        action = QAction(icon(picture), text, self)
+        action.triggered.connect(lambda: triggered())
+        self._iface.addPluginToMenu(NAME, action)
+        return action
+
+    def _open_segment(self) -> None:
+        import processing
+
+        processing.execAlgorithmDialog("lithoscope:segment")
+
+    def _offer_setup(self, message: str, extra: str) -> None:
+        """The button starts the download, so its size is stated beside it."""
+        self._withdraw_offer()
+        if extra:
+            message = tr("This needs {}.").format(installation.describe_extra(extra))
+        button = QPushButton(tr("Download and add it") if extra else tr("Set up…"))
+        button.clicked.connect(lambda: self._accept_offer(extra))
+        self._offer = QgsMessageBarItem(NAME, escape(message), button, Qgis.MessageLevel.Info, 0)
+        self._iface.messageBar().pushItem(self._offer)
+
+    def _accept_offer(self, extra: str) -> None:
+        self.open_setup()
+        if extra:
+            self.setup_dialog.start([extra])
+
+    def _withdraw_offer(self) -> None:
+        if self._offer is not None and not sip.isdeleted(self._offer):
+            self._iface.messageBar().popWidget(self._offer)
+        self._offer = None

@@ -1,0 +1,1 @@
+"""The link to the engine: its Python environment, its set-up and its process."""

@@ -1,0 +1,126 @@
+"""The window that sets up the engine, repairs it and adds extras."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import (
+    QDialog,
+    QHBoxLayout,
+    QLabel,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from .engine_link import installation
+from .jobs import Job
+from .resources import icon, tr
+
+
+def plain_label(text: str = "") -> QLabel:
+    """For text that may hold a file's or a class's name, which must not be read as markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return label
+
+
+class SetupDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(tr("Set up Lithoscope"))
+        self.setWindowIcon(icon())
+        self.setMinimumWidth(560)
+        self.job: Job | None = None
+        self.status = plain_label()
+        self.outcome = plain_label()
+        self.progress = QProgressBar()
+        self.log = QPlainTextEdit(readOnly=True)
+        self.set_up = QPushButton(clicked=lambda: self.start([]))
+        self.close_button = QPushButton(clicked=self._close_or_cancel)
+        self.extras = {
+            extra: QPushButton(tr("Add {}").format(installation.describe_extra(extra)))
+            for extra in installation.EXTRAS
+        }
+        for extra, button in self.extras.items():
+            button.clicked.connect(partial(self._add, extra))
+        buttons = QHBoxLayout()
+        buttons.addStretch()
+        buttons.addWidget(self.set_up)
+        buttons.addWidget(self.close_button)
+        column = QVBoxLayout(self)
+        column.setSpacing(10)
+        for widget in (self.status, *self.extras.values(), self.outcome, self.progress, self.log):
+            column.addWidget(widget)
+        column.addLayout(buttons)
+        self.outcome.hide()
+        self.log.hide()
+        self.refresh()
+
+    def refresh(self) -> None:
+        idle, ready = self.job is None, installation.is_ready()
+        self.status.setText(self._describe())
+        self.progress.setVisible(not idle)
+        self.set_up.setText(tr("Check and repair") if ready else tr("Set up"))
+        self.set_up.setEnabled(idle)
+        self.close_button.setText(tr("Close") if idle else tr("Cancel"))
+        (self.close_button if ready else self.set_up).setDefault(True)
+        for extra, button in self.extras.items():
+            button.setVisible(ready and not installation.is_ready(extra))
+            button.setEnabled(idle)
+            button.setAutoDefault(False)
+
+    def start(self, extras: list[str]) -> None:
+        if self.job:
+            return
+        job = self.job = Job("setup", {"EXTRAS": extras})
+        job.transcript.progressChanged.connect(self._advance)
+        job.transcript.headline.connect(self.outcome.setText)
+        job.transcript.line.connect(self.log.appendPlainText)
+        job.succeeded.connect(lambda _: self._finish("\n".join(job.transcript.warnings)))
+        job.failed.connect(self._finish)
+        self.progress.setValue(0)
+        self.log.clear()
+        self.log.show()
+        self.outcome.clear()
+        self.outcome.show()
+        self.refresh()
+        job.start()
+
+    def _add(self, extra: str, _checked: bool = False) -> None:
+        self.start([extra])
+
+    def _advance(self, percent: float) -> None:
+        self.progress.setValue(round(percent))
+
+    def _finish(self, message: str) -> None:
+        self.job = None
+        self.outcome.setText(message)
+        self.outcome.setVisible(bool(message))
+        self.refresh()
+
+    def _close_or_cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+        else:
+            self.accept()
+
+    def _describe(self) -> str:
+        if named := installation.named_interpreter():
+            return tr("The engine runs in {}, which LITHOSCOPE_PYTHON names.").format(named)
+        record = installation.read_record()
+        if not record or not installation.is_ready():
+            return tr(
+                "Lithoscope does its work in an engine of its own. Setting it up downloads about "
+                "300 MB, once, and takes a few minutes.\n\nNothing is installed into QGIS's "
+                "Python, and your images never leave this computer."
+            )
+        ready = tr("The engine is ready.")
+        if record.gpu and not installation.is_ready("train"):
+            return ready + " " + tr("This computer has a GPU, which PyTorch can use to map faster.")
+        return ready

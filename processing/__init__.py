@@ -1,0 +1,1 @@
+"""The Processing provider, whose algorithms are built from the tools’ declarations."""

@@ -1,0 +1,131 @@
+"""One class serves every tool: what differs between them is in their descriptions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProject,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..plugin import layers, main_thread
+from ..plugin.engine_link import installation
+from ..plugin.engine_link.client import for_algorithms
+from ..plugin.engine_link.errors import SetupNeededError
+from ..plugin.notices import notices
+from ..plugin.resources import icon, tr
+from .arguments import Given, engine_arguments
+from .descriptions import Tool
+from .parameters import definitions, title
+from .results import load_on_completion, output_definitions, output_values
+
+Values = dict[str, Any]
+
+
+class ToolAlgorithm(QgsProcessingAlgorithm):
+    def __init__(self, tool: Tool) -> None:
+        super().__init__()
+        self._tool = tool
+        self._arguments: Values = {}
+        self._outputs: Values = {}
+
+    def createInstance(self) -> ToolAlgorithm:
+        return ToolAlgorithm(self._tool)
+
+    def name(self) -> str:
+        return self._tool.name
+
+    def displayName(self) -> str:
+        return tr(self._tool.label)
+
+    def group(self) -> str:
+        return tr(self._tool.group)
+
+    def groupId(self) -> str:
+        return self._tool.group.lower().replace(" ", "_")
+
+    def icon(self) -> QIcon:
+        return icon()
+
+    def tags(self) -> list[str]:
+        return [self._tool.name, "heritage", "conservation", "damage", "crack", "facade"]
+
+    def shortDescription(self) -> str:
+        return tr(self._tool.help.partition("\n\n")[0].replace("\n", " "))
+
+    def shortHelpString(self) -> str:
+        paragraphs = [escape(tr(one.replace("\n", " "))) for one in self._tool.help.split("\n\n")]
+        if self._tool.extra:
+            needs = installation.describe_extra(self._tool.extra)
+            paragraphs.append(tr("It needs {}, which set-up adds.").format(needs))
+        paragraphs += [
+            f"<b>{escape(title(field))}.</b> {escape(tr(field.help))}"
+            for field in self._tool.parameters
+            if field.help
+        ]
+        return "\n".join(paragraphs)
+
+    def initAlgorithm(self, configuration: Values | None = None) -> None:
+        for field in self._tool.parameters:
+            for definition in definitions(field):
+                self.addParameter(definition)
+        for output in output_definitions(self._tool):
+            self.addOutput(output)
+
+    def prepareAlgorithm(
+        self, parameters: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        self._arguments = engine_arguments(self._tool, Given(self, parameters, context, feedback))
+        return True
+
+    def processAlgorithm(
+        self, parameters: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        try:
+            installation.engine_interpreter(self._tool.extra)
+            with self._files_handed_over(context.project() or QgsProject.instance(), feedback):
+                reply = for_algorithms.call(self._tool.name, self._arguments, feedback)
+        except SetupNeededError as error:
+            notices.setup_needed.emit(str(error), error.extra)
+            raise
+        for line in reply.summary.splitlines():
+            feedback.pushInfo(line)
+        for cause in reply.result.get("failed", {}).values():
+            feedback.reportError(cause, fatalError=False)
+        self._outputs = output_values(self._tool, self._arguments, reply.result)
+        return self._outputs
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Values:
+        if self._outputs:
+            load_on_completion(self._tool, self._outputs, context)
+        return self._outputs
+
+    @contextmanager
+    def _files_handed_over(
+        self, project: QgsProject, feedback: QgsProcessingFeedback
+    ) -> Iterator[None]:
+        """Unsaved edits reach the engine, and none can be made to a file while it is rewritten."""
+        with ExitStack() as held:
+            for field in self._tool.parameters:
+                value = self._arguments[field.name]
+                if not value or not (field.written or field.kind in ("survey", "source")):
+                    continue
+                for place in map(Path, value if field.many else [value]):
+                    save = partial(layers.save_edits, project, place, stop_editing=field.written)
+                    for name in main_thread.call(save):
+                        feedback.pushInfo(tr("Saved your edits to {}.").format(name))
+                    if field.written:
+                        release = main_thread.call(partial(layers.hold, project, place))
+                        held.callback(main_thread.post, release)
+            yield

@@ -1,0 +1,82 @@
+"""Set-up as an algorithm, for scripts and `qgis_process`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputFile,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterFile,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..plugin.engine_link.installation import EXTRAS, describe_extra
+from ..plugin.engine_link.setup import set_up
+from ..plugin.notices import notices
+from ..plugin.resources import icon, tr
+
+
+class SetupAlgorithm(QgsProcessingAlgorithm):
+    def createInstance(self) -> SetupAlgorithm:
+        return SetupAlgorithm()
+
+    def name(self) -> str:
+        return "setup"
+
+    def displayName(self) -> str:
+        return tr("Set up the engine")
+
+    def icon(self) -> QIcon:
+        return icon("setup")
+
+    def shortHelpString(self) -> str:
+        purpose = tr(
+            "Download the libraries that Lithoscope needs into an environment of its own, in your "
+            "QGIS profile. Nothing is installed into QGIS's Python. Run it again to check the "
+            "engine, to repair it or to add an extra."
+        )
+        return "\n".join([purpose, *(f"<b>{one}</b>: {describe_extra(one)}" for one in EXTRAS)])
+
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        self.addParameter(
+            QgsProcessingParameterEnum(
+                "EXTRAS",
+                tr("Extras to add"),
+                EXTRAS,
+                allowMultiple=True,
+                optional=True,
+                usesStaticStrings=True,
+            )
+        )
+        self.addParameter(
+            QgsProcessingParameterBoolean("REBUILD", tr("Build it again from nothing"), False)
+        )
+        self.addParameter(
+            QgsProcessingParameterFile(
+                "PYTHON", tr("Python 3.11 or later to build it from"), optional=True
+            )
+        )
+        self.addOutput(QgsProcessingOutputFile("INTERPRETER", tr("The engine's Python")))
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback,
+    ) -> dict[str, Any]:
+        extras = self.parameterAsEnumStrings(parameters, "EXTRAS", context)
+        python = self.parameterAsFile(parameters, "PYTHON", context)
+        interpreter = set_up(
+            [extra for extra in extras if extra],
+            feedback,
+            rebuild=self.parameterAsBoolean(parameters, "REBUILD", context),
+            python=Path(python).absolute() if python else None,
+        )
+        notices.setup_finished.emit()
+        return {"INTERPRETER": str(interpreter)}

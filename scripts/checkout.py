@@ -1,0 +1,52 @@
+"""The checkout and its virtual environment."""
+
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+# What pip was last asked for, so that it is not asked again.
+INSTALLED = ENVIRONMENT / "lithoscope-installed.json"
+
+
+def read_project() -> dict[str, Any]:
+    return tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def requirements() -> dict[str, list[str]]:
+    """Those of the base install and of each extra."""
+    project = read_project()
+    return {"base": project["dependencies"], **project["optional-dependencies"]}
+
+
+def run(*command: str | Path) -> None:
+    if status := subprocess.call(command):
+        sys.exit(status)
+
+
+def succeeds(*command: str | Path) -> bool:
+    try:
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    except OSError:
+        return False
+
+
+def prepare_environment(*extras: str) -> Path:
+    """Returns the Python of a .venv that holds this checkout and these extras."""
+    if not succeeds(PYTHON, "-c", "import pip"):
+        print(f"Making {ENVIRONMENT}", flush=True)
+        run(sys.executable, "-m", "venv", "--clear", ENVIRONMENT)
+    installed = json.loads(INSTALLED.read_bytes()) if INSTALLED.exists() else {}
+    wanted = {"checkout": str(ROOT), **{part: requirements()[part] for part in ("base", *extras)}}
+    if any(installed.get(part) != wanted[part] for part in wanted):
+        target = f".[{','.join(extras)}]" if extras else "."
+        print(f"Installing {target} in {ENVIRONMENT}", flush=True)
+        quietly = ("--quiet", "--disable-pip-version-check")
+        run(PYTHON, "-m", "pip", "install", *quietly, "--no-compile", "--editable", target)
+        INSTALLED.write_text(json.dumps(installed | wanted), encoding="utf-8")
+    return PYTHON

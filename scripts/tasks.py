@@ -1,0 +1,64 @@
+"""The project's commands. They need only Python 3.11 or later, and install the rest."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("Lithoscope needs Python 3.11 or later.")
+
+from checkout import ROOT, prepare_environment, run
+from plugin_zip import stage_qgis_side, write_zip
+from qgis_install import provide_qgis
+
+TYPED_FOLDERS = ("engine", "scripts", "models")
+
+
+def demo(arguments: list[str]) -> None:
+    """Install the base package in .venv and map the sample wall."""
+    run(prepare_environment(), "-m", "lithoscope", "demo", *arguments)
+
+
+def test(arguments: list[str]) -> None:
+    """Install the extras, the test tools and QGIS, then lint and test. Options go to pytest."""
+    python = prepare_environment("train", "test")
+    provide_qgis(python)
+    lint([])
+    # The root's processing/ would hide QGIS's own if the working folder were on the path.
+    run(python, "-P", "-m", "pytest", *arguments)
+
+
+def lint(_: list[str]) -> None:
+    """Run ruff on everything and mypy on the source."""
+    python = prepare_environment("train", "test")
+    run(python, "-m", "ruff", "check")
+    run(python, "-m", "ruff", "format", "--check")
+    # The QGIS side is checked as the package that it is installed as.
+    run(python, "-P", "-m", "mypy", *TYPED_FOLDERS, stage_qgis_side(ROOT / "build"))
+
+
+def package(_: list[str]) -> None:
+    """Write dist/lithoscope_qgis.zip, for QGIS's Install from ZIP."""
+    written = write_zip(ROOT / "dist")
+    print(f"{written} ({written.stat().st_size / 1e6:.1f} MB)")
+
+
+def generate(_: list[str]) -> None:
+    """Rewrite the files that derive from the tools' declarations and from pyproject.toml."""
+    run(prepare_environment(), Path(__file__).with_name("generated_files.py"))
+
+
+def main() -> None:
+    tasks = {task.__name__: task for task in (demo, test, lint, package, generate)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="task", required=True)
+    for name, task in tasks.items():
+        commands.add_parser(name, help=task.__doc__)
+    chosen, rest = parser.parse_known_args()
+    os.chdir(ROOT)
+    tasks[chosen.task](rest)
+
+
+if __name__ == "__main__":
+    main()
