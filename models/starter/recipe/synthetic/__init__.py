@@ -1,0 +1,1 @@
+"""Synthetic damage, and look-alikes that are not damage, drawn on real and drawn walls."""
