@@ -192,8 +192,9 @@ def _choose(source: Path, layout: Layout, found: dict[str, _Found]) -> tuple[str
                 "Put the pictures beside the labels, or in an images folder."
             )
         raise LithoscopeError(
-            f"{source} has {'no labels' if layout.pictures else 'no labelled pictures'}. A labelled "
-            "folder is images/ beside masks/, or a YOLO, COCO, Labelme, Pascal VOC or CVAT export."
+            f"{source} has {'no labels' if layout.pictures else 'no labelled pictures'}. "
+            "A labelled folder is images/ beside masks/, or a YOLO, COCO, Labelme, Pascal VOC or "
+            "CVAT export."
         )
     everything = set().union(*(found[name].paths for name in usable))
     complete = [name for name in usable if found[name].paths == everything]

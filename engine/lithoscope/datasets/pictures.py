@@ -70,6 +70,10 @@ class Content(Protocol):
     @property
     def size(self) -> Size: ...
 
+    @property
+    def orientation(self) -> int:
+        """The EXIF orientation by which the stored pixels were turned."""
+
     def rgb(self) -> Rgb: ...
 
     def labels(self) -> Labels: ...
@@ -147,6 +151,9 @@ class LabelledSet:
     def in_split(self, split: Split | None) -> tuple[LabelledPicture, ...]:
         """One side of the source's own split; None gives the pictures on no side."""
         return tuple(picture for picture in self.pictures if picture.split == split)
+
+    def at_pixel_size(self, metres: float) -> Self:
+        return replace(self, pictures=tuple(replace(p, pixel_size_m=metres) for p in self.pictures))
 
     def renamed(self, names: Mapping[str, str | None]) -> Self:
         """Rename classes. Those given one name are joined, and None drops a class."""

@@ -161,6 +161,10 @@ class MaskedContent:
     def size(self) -> Size:
         return self.photo.size
 
+    @property
+    def orientation(self) -> int:
+        return self.photo.orientation
+
     def rgb(self) -> Rgb:
         return self.photo.rgb()
 
@@ -173,8 +177,9 @@ class MaskedContent:
             codes = self.photo.upright(codes)  # type: ignore[type-var]
         if codes.shape != self.size:
             raise LithoscopeError(
-                f"{self.mask.path} is {codes.shape[1]} x {codes.shape[0]} px, but {self.photo.path} "
-                f"is {self.size[1]} x {self.size[0]} px. Save the mask at its picture's size."
+                f"{self.mask.path} is {codes.shape[1]} x {codes.shape[0]} px, but "
+                f"{self.photo.path} is {self.size[1]} x {self.size[0]} px. "
+                "Save the mask at its picture's size."
             )
         return self.legend.labels(codes).hiding(self.photo.transparent())
 
