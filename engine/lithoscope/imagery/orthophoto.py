@@ -25,7 +25,7 @@ from rasterio.windows import Window
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.colours import colour_bands, read_colours
 from lithoscope.imagery.gaps import FRINGE_PX, LOSSY_FRINGE_PX, fill_gaps
-from lithoscope.imagery.scale import scale_of
+from lithoscope.imagery.grid import Grid
 from lithoscope.inference.tiling import Box, View
 
 SUFFIXES = {".tif", ".tiff", ".jpg", ".jpeg", ".png", ".jp2", ".webp", ".bmp", ".vrt", ".img"}
@@ -49,6 +49,10 @@ class Pixels:
     rgb: NDArray[np.uint8]
     valid: NDArray[np.bool_] | None
 
+    @property
+    def grey(self) -> NDArray[np.uint8]:
+        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+
 
 class Orthophoto:
     """Safe to read from several threads. `transform` goes from (column, row) to the map."""
@@ -60,15 +64,14 @@ class Orthophoto:
         self.georeferenced = not dataset.transform.is_identity
         self.transform: Affine = dataset.transform if self.georeferenced else PIXEL_GRID
         self.crs: CRS | None = (dataset.crs or None) if self.georeferenced else None
-        self.scale = scale_of(self.transform, self.crs, pixel_size_mm)
-        self._centre = np.array([[dataset.width / 2, dataset.height / 2]])
-        area = float(self.scale.pixel_areas(self._centre)[0])
-        if self.scale.known and not 0 < area < math.inf:
+        self.grid = Grid(self.transform, dataset.width, dataset.height, self.crs, pixel_size_mm)
+        self.scale = self.grid.scale
+        self.pixel_size_mm = self.grid.pixel_size_mm
+        if self.pixel_size_mm is not None and not 0 < self.pixel_size_mm < math.inf:
             raise LithoscopeError(
                 f"{path} has coordinates that lie outside its CRS. Assign the right CRS, or give "
                 "the pixel size."
             )
-        self.pixel_size_mm = 1000 * math.sqrt(area) if self.scale.known else None
         self._dataset = dataset
         self._lock = threading.Lock()
         self._bands = colour_bands(dataset)
@@ -89,7 +92,7 @@ class Orthophoto:
 
     def view(self, zoom: float) -> View:
         """The quarter turns and mirrorings that show the image as it lies on the map."""
-        (a, b), (d, e) = self.scale.at(self._centre)[0]
+        (a, b), (d, e) = self.scale.at(np.array([self.box[2:]]) / 2)[0]
         if abs(a * e) >= abs(b * d):
             return View(zoom, reverse_columns=a < 0, reverse_rows=e > 0)
         return View(zoom, reverse_columns=d > 0, reverse_rows=b < 0, transpose=True)
@@ -197,9 +200,12 @@ def open_orthophoto(path: Path, pixel_size_mm: float | None = None) -> Iterator[
             "GeoTIFF, JPEG or PNG."
         ) from error
     cv2.setNumThreads(1)  # Tiles already keep every core busy.
-    with dataset, rasterio.Env(GDAL_CACHEMAX=128 * MB):
-        with warnings.catch_warnings(action="ignore", category=NodataShadowWarning):
-            yield Orthophoto(path, dataset, pixel_size_mm)
+    with (
+        dataset,
+        rasterio.Env(GDAL_CACHEMAX=128 * MB),
+        warnings.catch_warnings(action="ignore", category=NodataShadowWarning),
+    ):
+        yield Orthophoto(path, dataset, pixel_size_mm)
 
 
 def images_in(folder: Path) -> list[Path]:

@@ -34,6 +34,10 @@ class Runs:
         return self.start // ROW
 
     @cached_property
+    def columns(self) -> NDArray[np.int64]:
+        return self.start % ROW
+
+    @cached_property
     def lengths(self) -> NDArray[np.int64]:
         return self.stop - self.start
 
@@ -54,6 +58,11 @@ class Runs:
 
 
 NO_RUNS = Runs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+
+
+def box_runs(box: Box) -> Runs:
+    rows = np.arange(box.top, box.bottom) * ROW
+    return Runs(rows + box.left, rows + box.right, np.full(box.height, float(box.width)))
 
 
 def runs_of(mask: NDArray[np.bool_], box: Box, values: NDArray[Any] | None = None) -> Runs:

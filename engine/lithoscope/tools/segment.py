@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from lithoscope.survey.totals import ClassTotal, describe_totals
+from lithoscope.errors import LithoscopeError
+from lithoscope.survey.totals import ClassTotal, add_up, describe_totals
 from lithoscope.tools.declaration import About, tool
 from lithoscope.tools.options import AreaOfInterest, Device, Fast, Model, OtherImage, PixelSize
 
@@ -17,13 +18,19 @@ class SegmentResult:
     seen_m2: Annotated[float | None, About("Area seen", unit="m²")]
     classes: dict[str, ClassTotal]
     device: str
+    kept: int = 0
     mask: Path | None = None
     surveys: list[Path] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
 
     def summary(self) -> str:
+        lines = [describe_totals(self.classes, self.seen_px, self.seen_m2)]
+        if self.kept:
+            lines.append(f"Kept as reviewed: {self.kept}")
+        if self.failed:
+            lines.append(f"Failed: {', '.join(self.failed)}")
         where = f"{len(self.surveys)} surveys in" if self.output.is_dir() else "Survey:"
-        return f"{describe_totals(self.classes, self.seen_px, self.seen_m2)}\n{where} {self.output}"
+        return "\n".join([*lines, f"{where} {self.output}"])
 
 
 @tool("Map damage", group="Survey")
@@ -78,4 +85,25 @@ def segment(
     Running again into the same survey replaces only untouched predictions inside the area mapped.
     Whatever you accepted, rejected, edited or drew is kept.
     """
-    raise NotImplementedError
+    from lithoscope.inference.loading import load_segmenter
+    from lithoscope.packs.loading import load_pack
+    from lithoscope.segmentation.job import Job, map_images
+
+    if not image.exists():
+        raise LithoscopeError(f"The image {image} does not exist. Check the path.")
+    segmenter = load_segmenter(load_pack(model), device, fast)
+    job = Job("segment", segmenter, sensitivity, pixel_size_mm, aoi, other_image, {"fast": fast})
+    mapped = map_images(image, output, job, mask)
+    totals = add_up(list(mapped.surveys.values()))
+    return SegmentResult(
+        output=output,
+        count=sum(total.count for total in totals.classes.values()),
+        seen_px=totals.seen_px,
+        seen_m2=totals.seen_m2,
+        classes=totals.classes,
+        device=segmenter.runtime.device,
+        kept=totals.kept,
+        mask=mask,
+        surveys=list(mapped.surveys),
+        failed=mapped.failed,
+    )

@@ -1,0 +1,153 @@
+"""Maps one image, or a folder of them, into surveys."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+
+from lithoscope import progress
+from lithoscope.errors import LithoscopeError
+from lithoscope.imagery.area import read_area
+from lithoscope.imagery.orthophoto import Orthophoto, images_in, open_orthophoto
+from lithoscope.inference.segmenter import Segmenter
+from lithoscope.packs.manifest import Pack
+from lithoscope.segmentation.findings import ScanFindings
+from lithoscope.segmentation.scanning import Region, Scanner
+from lithoscope.storage import checksum, staged_file
+from lithoscope.survey.runs import Run
+from lithoscope.survey.totals import Totals
+from lithoscope.survey.writing import check_fits, earlier_runs, save_run
+from lithoscope.version import __version__
+
+# No damage to masonry shows in a coarser pixel, so such a scale is more likely a mistake.
+COARSEST_PIXEL_MM = 50
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to do to each image. `parameters` go into the survey's record of the run."""
+
+    tool: str
+    segmenter: Segmenter
+    sensitivity: float = 50
+    pixel_size_mm: float | None = None
+    aoi: Path | None = None
+    other_image: bool = False
+    parameters: dict[str, Any] = field(default_factory=dict)
+    regions: Sequence[Callable[[Orthophoto], Region]] = ()
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """The surveys written, and for each image that failed, why."""
+
+    surveys: dict[Path, Totals]
+    failed: dict[str, str]
+
+
+def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -> Mapped:
+    """A folder of images gives a folder of surveys, and one of masks."""
+    if not source.is_dir():
+        return Mapped({output: map_image(source, output, job, mask)}, {})
+    images = images_in(source)
+    if not images:
+        raise LithoscopeError(f"{source} holds no image (GeoTIFF, JPEG, PNG and the like).")
+    for folder in filter(None, (output, mask)):
+        if folder.is_file() or folder.suffix.lower() in (".gpkg", ".tif", ".tiff"):
+            raise LithoscopeError(f"{source} is a folder, so {folder} must be a folder too.")
+    if mask and mask.resolve() == source.resolve():
+        raise LithoscopeError(f"Masks in {source} would replace its images. Name another folder.")
+    mapped = Mapped({}, {})
+    stems = Counter(image.stem.casefold() for image in images)
+    for index, image in enumerate(images):
+        name = image.stem if stems[image.stem.casefold()] == 1 else image.name
+        survey = output / f"{name}.gpkg"
+        progress.say(f"{image.name} ({index + 1} of {len(images)})")
+        try:
+            with progress.step(index / len(images), (index + 1) / len(images)):
+                mapped.surveys[survey] = map_image(
+                    image, survey, job, mask and mask / f"{name}.tif"
+                )
+        except LithoscopeError as error:
+            progress.warn(str(error))
+            mapped.failed[image.name] = str(error)
+    if not mapped.surveys:
+        first = next(iter(mapped.failed.values()))
+        raise LithoscopeError(f"No image in {source} could be mapped. The first: {first}")
+    return mapped
+
+
+def map_image(source: Path, output: Path, job: Job, mask: Path | None = None) -> Totals:
+    if output.is_dir():
+        raise LithoscopeError(f"{output} is a folder. Name a .gpkg file for the survey.")
+    earlier = earlier_runs(output)
+    with ExitStack() as stack:
+        image = stack.enter_context(open_orthophoto(source, job.pixel_size_mm))
+        if mask and mask.resolve() in (source.resolve(), output.resolve()):
+            raise LithoscopeError(f"The mask would replace {mask}. Give it a name of its own.")
+        fingerprint = checksum(source)
+        last = earlier[-1] if earlier else None
+        # A scale that was given once holds for every later run into the same survey.
+        given = last.grid.given_pixel_size_mm if last and job.pixel_size_mm is None else None
+        if last and given and last.grid.transform == image.transform:
+            image = stack.enter_context(open_orthophoto(source, given))
+        run = _record(image, fingerprint, job)
+        check_fits(output, earlier, run, job.other_image)
+        _warn_of_scale(image, job.segmenter.pack)
+        regions = [read_area(job.aoi, image)] if job.aoi else []
+        scanner = Scanner(
+            image, job.segmenter, job.sensitivity, [*regions, *(of(image) for of in job.regions)]
+        )
+        draft = stack.enter_context(staged_file(mask)) if mask else None
+        findings = ScanFindings(scanner, draft, job.parameters.get("material"))
+        with progress.step(0, 0.98):
+            saved = save_run(output, image, run, findings, job.other_image)
+    progress.advance(1)
+    return saved
+
+
+def _record(image: Orthophoto, fingerprint: str, job: Job) -> Run:
+    pack = job.segmenter.pack
+    parameters = {
+        "sensitivity": job.sensitivity,
+        "pixel_size_mm": image.grid.given_pixel_size_mm,
+        "aoi": job.aoi.name if job.aoi else None,
+        "device": job.segmenter.runtime.device,
+    }
+    return Run(
+        tool=job.tool,
+        image=image.path,
+        image_sha256=fingerprint,
+        grid=image.grid,
+        classes=pack.keys,
+        linear_classes=tuple(one.key for one in pack.classes if one.linear),
+        model=pack.name,
+        model_sha256=checksum(pack.network_file) if pack.network_file.is_file() else None,
+        parameters=parameters | job.parameters,
+        versions={
+            "lithoscope": __version__,
+            "gdal": rasterio.__gdal_version__,
+            "numpy": np.__version__,
+        },
+    )
+
+
+def _warn_of_scale(image: Orthophoto, pack: Pack) -> None:
+    name, size = image.path.name, image.pixel_size_mm
+    finest, coarsest = pack.pixel_size_range_mm or (0, COARSEST_PIXEL_MM)
+    if size is None:
+        progress.warn(
+            f"{name} has no scale, so results are in pixels and percent. "
+            "Give the pixel size to get metres."
+        )
+    elif not finest <= size <= coarsest:
+        suited = f"{finest:g} to {coarsest:g}" if finest else f"up to {coarsest:g}"
+        progress.warn(
+            f"A pixel of {name} is {size:,.4g} mm, and the model suits {suited} mm. "
+            "If the image's scale is wrong, give the pixel size."
+        )

@@ -1,0 +1,98 @@
+"""A survey as it stands after review, with measures that follow the edited shapes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import shapely
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.imagery.grid import Grid
+from lithoscope.imagery.orthophoto import Orthophoto, open_orthophoto
+from lithoscope.packs.manifest import is_linear
+from lithoscope.survey.defects import Defect
+from lithoscope.survey.geopackage import open_geopackage
+from lithoscope.survey.measuring import remeasured
+from lithoscope.survey.runs import Run, read_runs
+from lithoscope.survey.tables import Stored, read_coverage, read_damage
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Shapes are in map coordinates. `coverage` is what each run, by its id, still answers for."""
+
+    path: Path
+    runs: list[Run]
+    defects: list[Defect]
+    coverage: list[tuple[str, shapely.MultiPolygon]]
+
+    @property
+    def grid(self) -> Grid:
+        return self.runs[-1].grid
+
+    @property
+    def image(self) -> Path:
+        """Where the last run's image was. It may have been moved since."""
+        return self.runs[-1].image
+
+    @property
+    def counted(self) -> list[Defect]:
+        """Rejected defects count nowhere."""
+        return [one for one in self.defects if one.status != "rejected"]
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes that some run looked for."""
+        return list(dict.fromkeys(key for run in self.runs for key in run.classes))
+
+    def seen(self, key: str | None = None) -> shapely.Geometry:
+        """Where a class was looked for, or anything was."""
+        looked = {run.run_id for run in self.runs if key in run.classes}
+        return shapely.union_all(
+            [shape for run_id, shape in self.coverage if key is None or run_id in looked]
+        )
+
+
+def read_survey(path: Path) -> Survey:
+    with open_geopackage(path) as package:
+        runs = read_runs(package, path)
+        if not runs:
+            raise LithoscopeError(
+                f"{path} is not a survey: it lacks the layer 'damage' or the table 'runs'. "
+                "Choose a GeoPackage that Map damage wrote."
+            )
+        stored = [row for row in read_damage(package) if not row.defect.shape.is_empty]
+        coverage = [(run_id, shape) for _, run_id, shape in read_coverage(package)]
+    defects = [row.defect for row in stored]
+    stale = [index for index, row in enumerate(stored) if row.stale]
+    if stale:
+        with image_of(runs[-1]) as image:
+            fresh = refreshed([stored[index] for index in stale], runs, image)
+        for index, defect in zip(stale, fresh, strict=True):
+            defects[index] = defect
+    return Survey(path, runs, defects, coverage)
+
+
+def refreshed(
+    rows: Sequence[Stored], runs: Sequence[Run], image: Orthophoto | None
+) -> list[Defect]:
+    grid = runs[-1].grid
+    return [remeasured(grid, image, row.defect, has_lines(row.defect.key, runs)) for row in rows]
+
+
+def has_lines(key: str, runs: Sequence[Run]) -> bool:
+    """Whether a class has centre lines: as its model says, or else as its name does."""
+    saying = [run for run in runs if key in run.classes]
+    return key in saying[-1].linear_classes if saying else is_linear(key)
+
+
+@contextmanager
+def image_of(run: Run) -> Iterator[Orthophoto | None]:
+    """The run's image, or None if it is no longer there."""
+    if not run.image.is_file():
+        yield None
+        return
+    with open_orthophoto(run.image, run.grid.given_pixel_size_mm) as image:
+        same = image.transform == run.grid.transform and image.grid.width == run.grid.width
+        yield image if same else None

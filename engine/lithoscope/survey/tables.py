@@ -1,0 +1,173 @@
+"""A survey's layers, and defects as their rows."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import shapely
+from rasterio.crs import CRS
+
+from lithoscope.survey import runs
+from lithoscope.survey.defects import Defect, Measures, digests, multipolygons
+from lithoscope.survey.geopackage import GeoPackage
+from lithoscope.survey.styles import grade_style, layer_style
+from lithoscope.survey.taxonomy import load_taxonomy
+
+MEASURES = {**dict.fromkeys(Measures._fields, "REAL"), "below_resolution": "BOOLEAN"}
+DAMAGE = {
+    **dict.fromkeys(("id", "class", "material", "grade"), "TEXT"),
+    "confidence": "REAL",
+    **MEASURES,
+    **dict.fromkeys(("status", "note", "run_id"), "TEXT"),
+    # The shape that the measures belong to, and the class and shape that the model gave.
+    **dict.fromkeys(("shape_digest", "predicted_class", "predicted_digest"), "TEXT"),
+}
+LINE_MEASURES = tuple(name for name in MEASURES if not name.startswith("area"))
+CRACKS = {
+    **dict.fromkeys(("damage_id", "class", "status"), "TEXT"),
+    **{name: MEASURES[name] for name in LINE_MEASURES},
+}
+LAYERS = {
+    "damage": (DAMAGE, "MULTIPOLYGON"),
+    "cracks": (CRACKS, "MULTILINESTRING"),
+    "coverage": ({"run_id": "TEXT"}, "MULTIPOLYGON"),
+    "runs": (runs.COLUMNS, ""),
+}
+# Centre lines follow their defects in any program, with or without the plugin.
+LINKS = (
+    "CREATE INDEX IF NOT EXISTS damage_by_id ON damage (id)",
+    "CREATE INDEX IF NOT EXISTS cracks_by_damage ON cracks (damage_id)",
+    """CREATE TRIGGER IF NOT EXISTS cracks_follow_review AFTER UPDATE OF status, class ON damage
+    BEGIN UPDATE cracks SET status = NEW.status, class = NEW.class WHERE damage_id = NEW.id; END""",
+    """CREATE TRIGGER IF NOT EXISTS cracks_follow_deletion AFTER DELETE ON damage
+    WHEN NOT EXISTS (SELECT 1 FROM damage WHERE id = OLD.id)
+    BEGIN DELETE FROM cracks WHERE damage_id = OLD.id; END""",
+)
+UNCLASSIFIED = "unclassified"
+IDENTIFIERS = uuid.UUID("6f1d2c1e-52b4-4f0e-9b7a-3c9a1d5e8f42")
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A row of `damage`. It is `touched` if a person did anything to it, however small.
+
+    It is `stale` if its measures, its id or its status no longer fit it.
+    """
+
+    rowid: int
+    defect: Defect
+    touched: bool
+    stale: bool
+    predicted_class: str | None
+    predicted_digest: str | None
+
+
+def ensure_layers(package: GeoPackage, crs: CRS | None) -> None:
+    for name, (columns, geometry) in LAYERS.items():
+        package.ensure_table(name, columns, geometry, crs)
+    for statement in LINKS:
+        package.execute(statement)
+
+
+def store_styles(package: GeoPackage, keys: Sequence[str]) -> None:
+    taxonomy = load_taxonomy()
+    classes = [taxonomy.describe(key) for key in keys]
+    for layer in ("damage", "cracks", "coverage"):
+        package.store_style(layer, "Lithoscope", layer_style(layer, classes))
+    package.store_style("damage", "By grade", grade_style(classes), default=False)
+
+
+def add_predictions(package: GeoPackage, defects: Sequence[Defect], run: runs.Run) -> None:
+    """The same finding on the same image always gets the same id."""
+    shapes = [one.shape for one in defects]
+    rows, named = [], []
+    for one, digest in zip(defects, digests(shapes), strict=True):
+        name = str(uuid.uuid5(IDENTIFIERS, f"{run.image_sha256} {one.key} {digest}"))
+        described = (name, one.key, one.material, one.grade, one.confidence, *one.measures)
+        rows.append((*described, one.status, one.note, run.run_id, digest, one.key, digest))
+        if one.lines is not None:
+            named.append(replace(one, id=name))
+    package.insert("damage", list(DAMAGE), rows, shapes)
+    _add_lines(package, named)
+
+
+def store_measures(package: GeoPackage, rowids: Sequence[int], defects: Sequence[Defect]) -> None:
+    """Write the measures, centre lines, id and status of defects, and leave the rest as it is."""
+    rows = [
+        (one.id, one.status, *one.measures, digest)
+        for one, digest in zip(defects, digests([one.shape for one in defects]), strict=True)
+    ]
+    package.update("damage", rowids, ["id", "status", *MEASURES, "shape_digest"], rows)
+    package.delete("cracks", [one.id for one in defects], "damage_id")
+    _add_lines(package, [one for one in defects if one.lines is not None])
+
+
+def _add_lines(package: GeoPackage, defects: Sequence[Defect]) -> None:
+    rows = [
+        (one.id, one.key, one.status, *(getattr(one.measures, name) for name in LINE_MEASURES))
+        for one in defects
+    ]
+    package.insert("cracks", list(CRACKS), rows, [one.lines for one in defects])
+
+
+def read_damage(package: GeoPackage, materials: Sequence[str | None] = ()) -> list[Stored]:
+    """`materials` are those that runs filled in, which are therefore no sign of a person."""
+    table = package.read("damage")
+    lines: dict[str, Any] = {}
+    if package.has("cracks"):
+        cracks = package.read("cracks")
+        lines = dict(zip(cracks.column("damage_id"), cracks.shapes, strict=True))
+    own_columns = [values for name, values in table.columns.items() if name not in DAMAGE]
+    shapes = multipolygons(table.shapes)
+    measures = zip(*(map(_number, table.column(name)) for name in MEASURES), strict=True)
+    fields = (name for name in DAMAGE if name not in MEASURES)
+    described = zip(*map(table.column, fields), strict=True)
+    stored, taken = [], set()
+    for index, (row, values, digest) in enumerate(
+        zip(described, measures, digests(shapes), strict=True)
+    ):
+        name, key, material, grade, confidence, typed, note, run_id, measured, *predicted = row
+        key = str(key or "").strip() or UNCLASSIFIED
+        status = str(typed or "").strip().lower() or "manual"
+        # Splitting or copying a feature copies its id.
+        unnamed = not name or name in taken
+        taken.add(name)
+        if unnamed:
+            name = str(uuid.uuid5(IDENTIFIERS, f"{table.rowids[index]} {digest}"))
+        touched = (
+            status != "predicted"
+            or predicted != [key, digest]
+            or bool(grade or note or (material and material not in materials))
+            or any(column[index] not in (None, "") for column in own_columns)
+        )
+        reclassed = predicted[0] not in (None, key)
+        stale = unnamed or status != typed or measured != digest or reclassed
+        defect = Defect(
+            key,
+            shapes[index],
+            Measures._make(values),
+            lines.get(name),
+            _number(confidence),
+            name,
+            status,
+            material or None,
+            grade or None,
+            note or None,
+            run_id,
+        )
+        stored.append(Stored(table.rowids[index], defect, touched, stale, *predicted))
+    return stored
+
+
+def _number(value: Any) -> float | None:
+    """A program that saves an empty column again may make it one of text."""
+    return None if value is None or value == "" else float(value)
+
+
+def read_coverage(package: GeoPackage) -> list[tuple[int, str, shapely.MultiPolygon]]:
+    """Each row's number, run and shape."""
+    if not package.has("coverage"):
+        return []
+    table = package.read("coverage")
+    return list(zip(table.rowids, table.column("run_id"), multipolygons(table.shapes), strict=True))
