@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lithoscope.datasets.examples import Pixels
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 
 

@@ -13,7 +13,8 @@ from lithoscope.datasets.examples import YES, Example, PictureSource, Pixels, So
 from .fields import blur, grow, ramp
 from .sources_photos import CONVERTERS, read_set, stroke_contrast
 from .sources_walls import CLASSES, HELD_OUT_DECAYED, HELD_OUT_SOUND, Wall, read_walls
-from .synthetic.scenes import DECAY, MASONRY_CRACKS, SceneSource
+from .synthetic import scenes
+from .synthetic.scenes import SceneSource
 from .synthetic.stock import Stock, cut_outs, with_joints
 
 __all__ = ["CLASSES", "HELD_OUT_DECAYED", "HELD_OUT_SOUND", "load", "validation"]
@@ -32,6 +33,7 @@ PHOTO_SETS = {
 HELD_OUT_SPALLS = frozenset(f"concrete-spalling/{n}" for n in (10013, 10182, 10268, 10498))
 # Decayed in one small way only, and labelled so: they add to the few brick backgrounds.
 NEARLY_SOUND = ("castle_brick_02_red", "white_sandstone_blocks_02", "brick_wall_001")
+CLEAR_JOINTS = ("brick_wall_13", "castle_brick_02_red")
 WITHOUT_JOINTS = ("coral_fort_wall_01", "quarry_wall_02")
 
 _walls = cache(read_walls)
@@ -67,10 +69,11 @@ def load(data_dir: Path, *, held_out: bool = True, without: Collection[str] = ()
     )
     return [
         *(PictureSource(n, photos[n], *PHOTO_SETS[n]) for n in PHOTO_SETS if n not in without),
-        PictureSource("sound-walls", sound, 0.11, (0.3, 1.6)),
-        PictureSource("decayed-walls", decayed, 0.13, (0.3, 1.3), on_damage=0.7),
-        SceneSource("synthetic-cracks", 0.13, stock, (0.55, 0.4, 0.0, 0.05), MASONRY_CRACKS),
-        SceneSource("synthetic-decay", 0.18, distant, (0.4, 0.1, 0.25, 0.25), DECAY),
+        PictureSource("sound-walls", sound, 0.08, (0.3, 1.6)),
+        PictureSource("decayed-walls", decayed, 0.12, (0.3, 1.3), on_damage=0.7),
+        SceneSource("synthetic-sound", 0.06, distant, scenes.SOUND_WALLS, scenes.SOUND),
+        SceneSource("synthetic-cracks", 0.13, stock, scenes.CRACKED_WALLS, scenes.MASONRY_CRACKS),
+        SceneSource("synthetic-decay", 0.16, distant, scenes.DECAYED_WALLS, scenes.DECAY),
     ]
 
 
@@ -97,7 +100,7 @@ def _stock(
         raise ValueError(f"The synthetic scenes are made from {', '.join(sorted(lent))}.")
     plain = [wall for wall in walls if wall.sound or wall.example.name in NEARLY_SOUND]
     masonry = [
-        with_joints(wall.example, wall.relief)
+        with_joints(wall.example, wall.relief, clear=wall.example.name in CLEAR_JOINTS)
         for wall in plain
         if wall.material in ("brick", "stone") and wall.example.name not in WITHOUT_JOINTS
     ]
@@ -108,12 +111,16 @@ def _stock(
         masonry = masonry * 16 + [with_joints(example) for example in red]
     smooth = [w.example for w in plain if w.material in ("plaster", "concrete", "earthen")]
     other = [w.example for w in plain if w.material in ("tile", "timber", "stone")]
+    stone = [w.example for w in plain if w.example.name in WITHOUT_JOINTS]
+    wood = [w.example for w in plain if w.example.name in ("brown_planks_09", "fine_grained_wood")]
     algae = [wall.example for wall in walls if wall.example.name == "white_plaster_rough_02"]
     grasses = sorted((data_dir / "walls" / "cutouts").glob("grass*.png"))
     return Stock(
         masonry=PictureSource("masonry", masonry, scales=(0.5, 2.2), on_damage=0, upright=0.95),
         smooth=PictureSource("smooth", smooth, scales=(0.4, 1.5)),
         other=PictureSource("other", other, scales=(0.5, 1.8), on_damage=0, upright=0.8),
+        stone=PictureSource("stone", stone, scales=(0.35, 1.1)),
+        wood=PictureSource("wood", wood, scales=(0.4, 1.2), upright=1),
         algae=PictureSource("algae", algae, scales=(0.4, 1.5)),
         cracks=PictureSource("cracks", photos["crack-seg"], scales=(0.55, 1.2), on_damage=1),
         spalls=_labelled_pieces(photos["concrete-spalling"], "loss", smallest=4000),

@@ -118,7 +118,7 @@ def _masonry(rgb: Pixels, masks: Masks) -> Planes:
         "biological": growth,
         "plant": growth,
         "moisture": NO,
-        "deposit": _unless_blotched(rgb, cracked),
+        "deposit": NO,
         "graffiti": NO,
     }
 

@@ -5,13 +5,12 @@ import numpy as np
 
 from ..fields import field, ramp
 from .canvas import Canvas
-from .stock import Stock
+from .stock import MORTARS, Stock
 
 BRICKS = (
     (165, 85, 60), (150, 70, 55), (190, 110, 70), (125, 75, 60), (200, 170, 120),
     (175, 120, 95), (95, 65, 60), (150, 140, 130), (205, 140, 105),
 )  # fmt: skip
-MORTARS = ((190, 182, 168), (150, 145, 138), (175, 160, 135), (105, 100, 95), (210, 205, 198))
 
 
 def lay_bricks(canvas: Canvas, stock: Stock) -> None:
@@ -38,7 +37,7 @@ def lay_bricks(canvas: Canvas, stock: Stock) -> None:
     to_head = lengths / 2 - np.abs(across - (column + 0.5) * lengths) - joint / 2
     radius = joint * rng.uniform(0.2, 1)
     inside = radius - np.hypot(np.maximum(radius - to_bed, 0), np.maximum(radius - to_head, 0))
-    inside += canvas.noise(course / 2, 0.65) * (joint * canvas.between(0.03, 0.2))
+    inside += canvas.noise(course / 2, 0.65) * (joint * canvas.between(0.025, 0.14))
     face = ramp(inside, -0.7, 0.7)
 
     tones = rng.normal(1, canvas.between(0.04, 0.2), (512, 1)) * rng.normal(1, 0.025, (512, 3))
@@ -46,11 +45,13 @@ def lay_bricks(canvas: Canvas, stock: Stock) -> None:
     mortar = canvas.colour_near(MORTARS, 0.015)
     if canvas.chance(0.12):
         mortar = field(cv2.mean(colours)[:3]) * 0.92  # Painted over.
-    canvas.rgb = stock.render(canvas)
-    grain = canvas.texture(rng.uniform(1, 2.2))
+    grain = stock.grain(canvas, stock.stone if canvas.chance(0.6) else stock.smooth)
     mottle = 1 + canvas.noise(course / 2, 0.85) * canvas.between(0.025, 0.1)
     canvas.rgb = colours * mottle[..., None]
-    canvas.blend(1 - face, mortar)
+    grey = field(cv2.cvtColor(canvas.rgb, cv2.COLOR_RGB2GRAY))[..., None]
+    canvas.blend(np.clip(rng.uniform(0, 0.4) + 0.15 * canvas.noise(course, 0.7), 0, 1), grey)
+    sand = 1 + canvas.noise(course, 0.95) * canvas.between(0.03, 0.14)
+    canvas.blend(1 - face, mortar * sand[..., None])
     rough = canvas.noise(8, 0.8) * (canvas.between(0.02, 0.1) + (1 - face) * 0.05)
     canvas.rgb *= grain * canvas.emboss(rough + face * rng.uniform(0, 0.35))[..., None]
     canvas.joints = 1 - face

@@ -10,7 +10,7 @@ from ..fields import Field, blur, field, grow, ramp
 from .canvas import Canvas
 from .stock import Stock
 
-ROUTE_CELLS = 80
+ROUTE_CELLS = 96
 
 
 def crack(canvas: Canvas, stock: Stock) -> None:
@@ -22,7 +22,7 @@ def crack(canvas: Canvas, stock: Stock) -> None:
     reach = np.array([np.cos(angle), np.sin(angle)]) * size
     middle = rng.uniform(0.25, 0.75, 2) * size
     path = _path(canvas, middle - reach * 0.7, middle + reach * rng.choice([0.15, 0.7, 0.7]))
-    width = canvas.between(1.1, 6 if canvas.joints is None else 9)
+    width = canvas.between(0.8, 5 if canvas.joints is None else 8)
     opening = np.zeros((2 * size, 2 * size), np.uint8)
     _stroke(canvas, opening, path, width, tapers=canvas.chance(0.3))
     for _ in range(rng.poisson(0.5)):
@@ -30,13 +30,15 @@ def crack(canvas: Canvas, stock: Stock) -> None:
         branch = _path(canvas, fork, fork + rng.normal(0, size / 3, 2))
         _stroke(canvas, opening, branch, max(1, width * rng.uniform(0.3, 0.7)), tapers=True)
     alpha = field(cv2.resize(opening, (size, size), interpolation=cv2.INTER_AREA)) / 255
-    if width > 3:  # Broken lips.
-        alpha = ramp(blur(alpha, 1.2) * (1 + 0.25 * canvas.noise(7, 0.8)), 0.3, 0.6)
+    if canvas.chance(0.5):  # Chips have broken from the lips, most of all in mortar.
+        weak = 0 if canvas.joints is None else 0.5 * canvas.joints
+        chips = blur(alpha, 1 + width / 2) * np.exp(0.55 * canvas.noise(9, 0.7) + weak)
+        alpha = np.maximum(alpha, ramp(chips, 0.6, 0.8))
     before = canvas.rgb.copy()
     canvas.darken(canvas.cast(alpha, 1 + width / 3) * (1 - alpha), rng.uniform(0.85, 1.3))
-    canvas.darken(blur(alpha, 1 + width / 2), rng.uniform(0.6, 1))
+    canvas.darken(blur(alpha, 1 + width / 2), rng.uniform(0.7, 1.05))
     depth = np.clip(
-        rng.uniform(0.6, 1) + min(width, 8) / 40 + 0.12 * canvas.noise(24, 0.8), 0.3, 0.95
+        rng.uniform(0.5, 0.95) + min(width, 8) / 40 + 0.15 * canvas.noise(24, 0.8), 0.3, 0.95
     )
     if width > 4:  # Light reaches the far side of a wide crack.
         depth *= 1 - rng.uniform(0, 0.6) * (1 - canvas.cast(1 - alpha, width * 0.6))
@@ -46,10 +48,10 @@ def crack(canvas: Canvas, stock: Stock) -> None:
 
 def _mark(canvas: Canvas, alpha: Field, before: Field) -> None:
     """A crack that is lost in the dark is left unknown."""
-    opened = alpha > 0.35
-    if opened.any():
-        visible = (before - canvas.rgb)[opened].mean() > 14
-        canvas.mark("crack", grow(opened, 1) & visible, grow(opened, 2))
+    opened = alpha > 0.25
+    darkening = (before - canvas.rgb)[..., 1] * opened
+    visible = blur(darkening, 4) > 14 * blur(opened, 4)
+    canvas.mark("crack", grow(opened & visible, 1), grow(opened, 2))
 
 
 def _path(canvas: Canvas, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -57,8 +59,11 @@ def _path(canvas: Canvas, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     if canvas.joints is not None and canvas.chance(0.8):
         cell = canvas.size / ROUTE_CELLS
         joints = cv2.resize(canvas.joints, (ROUTE_CELLS, ROUTE_CELLS), interpolation=cv2.INTER_AREA)
-        strength = 1 + canvas.between(2, 14) * (1 - blur(joints, 0.5)) ** 2
-        strength *= canvas.rng.uniform(0.6, 1.4, strength.shape)
+        joints = blur(joints / (joints.max() + 0.01), 0.5)
+        strength = 1 + canvas.between(3, 25) * (1 - joints) ** 2
+        if canvas.chance(0.6):  # The bond fails where the mortar meets the brick.
+            strength += 1.5 * cv2.erode(joints, np.ones((3, 3), np.uint8))
+        strength *= canvas.rng.uniform(0.8, 1.2, strength.shape)
         ends = np.clip(np.array([start, end])[:, ::-1] / cell, 0, ROUTE_CELLS - 1).astype(int)
         route, _ = route_through_array(strength, *ends.tolist())
         corners, jitter = (np.array(route)[:, ::-1] + 0.5) * cell, 0.14
@@ -74,15 +79,22 @@ def _path(canvas: Canvas, start: np.ndarray, end: np.ndarray) -> np.ndarray:
 def _stroke(
     canvas: Canvas, opening: np.ndarray, path: np.ndarray, width: float, *, tapers: bool
 ) -> None:
-    """Draw at double size, so that a width can be a fraction of a pixel."""
-    knots = np.exp(canvas.rng.normal(0, 0.35, 2 + len(path) // 10))
+    """The gap between two matching sides that have moved apart, drawn at double size.
+
+    It is wide where the crack runs across the movement, and a hairline where it runs along it.
+    """
+    rng = canvas.rng
+    knots = np.exp(rng.normal(0, 0.25, 2 + len(path) // 14))
     along = np.linspace(0, 1, len(path))
     widths = width * np.interp(along, np.linspace(0, 1, len(knots)), knots)
     if tapers:
-        widths *= 1.2 - along
-    points = np.round(path * 2).astype(int).tolist()
-    for here, there, wide in zip(points, points[1:], widths, strict=False):
-        cv2.line(opening, here, there, 255, max(2, round(2 * wide) - 1))
+        widths *= 1.1 - along
+    run = path[-1] - path[0]
+    angle = np.arctan2(run[0], -run[1]) + rng.normal(0, 0.5)
+    moved = widths[:, None] * np.array([np.cos(angle), np.sin(angle)])
+    sides = np.round(np.vstack([2 * path - moved, (2 * path + moved)[::-1]])).astype(np.int32)
+    cv2.fillPoly(opening, [sides], 255)
+    cv2.polylines(opening, [sides], True, 255, 1 if width < 2 or tapers else 2)
 
 
 def _transfer(canvas: Canvas, stock: Stock) -> None:

@@ -118,4 +118,5 @@ def _streaks(canvas: Canvas) -> Field:
     below = field(np.linspace(0, 1, canvas.size))[:, None] - rng.uniform(-0.4, 0.4)
     runs = canvas.noise(canvas.between(8, 45), 0.7, tall=25) + 0.8 * canvas.noise(130, 0.3, tall=8)
     strength = runs + rng.uniform(0, 1) - below * rng.uniform(0.8, 2.5)
-    return ramp(strength, -0.3, rng.uniform(0.1, 1)) * edge(below + 0.006 * canvas.noise(30))
+    strength += canvas.noise(30, 0.8, tall=2) * rng.uniform(0.15, 0.45)
+    return ramp(strength, -0.4, rng.uniform(0.4, 1.6)) * edge(below + 0.006 * canvas.noise(30))

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from lithoscope.datasets.examples import YES
+
 from ..fields import Field, blur, field, ramp, shift
 from .canvas import Canvas
 from .stock import PAINTS, Stock, place
@@ -71,14 +73,27 @@ def cast_shadow(canvas: Canvas, stock: Stock) -> None:
     canvas.darken(blur(shape, canvas.between(0.6, 5)), _shade_colour(canvas, 0.3, 0.7))
 
 
+def weathering(canvas: Canvas, stock: Stock) -> None:
+    """The uneven tone of any old wall, too faint and soft to be a stain."""
+    cloud = canvas.noise(canvas.between(50, 260), 0.55, canvas.rng.choice([1, 1, 4]))
+    canvas.rgb *= 1 + canvas.between(0.02, 0.06) * cloud[..., None]
+
+
+def daylight(canvas: Canvas, stock: Stock) -> None:
+    """The wall scans are flat and dim beside a photo taken outdoors."""
+    mean = field(cv2.mean(canvas.rgb)[:3])
+    gain = min(canvas.rng.uniform(100, 160) / (mean.mean() + 1), 2.2)
+    canvas.rgb = field(
+        np.clip(gain * (mean + (canvas.rgb - mean) * canvas.between(0.8, 1.1)), 0, 255)
+    )
+
+
 def repair(canvas: Canvas, stock: Stock) -> None:
     """Another sound surface let in, so that the edge of a paste says nothing by itself."""
     if canvas.chance(0.3):
         alpha = blur(canvas.patches(0.25, 200, 0.3) > 0, 1.5)
-        other = stock.render(canvas) if canvas.joints is None else canvas.rgb[::-1, ::-1]
-        tone = field(cv2.mean(canvas.rgb)[:3]) / (field(cv2.mean(other)[:3]) + 1)
-        if not (canvas.target == 1).any():
-            canvas.cover(alpha, other * tone * canvas.rng.uniform(0.9, 1.1))
+        if not (canvas.target == YES).any():
+            canvas.cover(alpha, canvas.rgb[::-1, ::-1] * canvas.rng.uniform(0.94, 1.06))
         return
     alpha = _panel(canvas)
     if canvas.chance(0.6):
