@@ -8,8 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lithoscope.datasets import Split, read_labelled_folder
 from lithoscope.datasets.examples import NO, UNKNOWN, YES, Example, Pixels, Plane
+from lithoscope.datasets.folder import read_labelled_folder
+from lithoscope.datasets.pictures import Split
 from lithoscope.storage import staged_file
 
 from .fields import Field, Mask, blur, field, grow, lab, shrink
