@@ -1,0 +1,1 @@
+"""Tables as people save or type them, and tables for people to open."""
