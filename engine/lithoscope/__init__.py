@@ -1,11 +1,19 @@
 """Lithoscope surveys damage on built heritage. Each name here is one of its tools."""
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.tools.dataset import dataset
+from lithoscope.tools.demo import demo
+from lithoscope.tools.doctor import doctor
+from lithoscope.tools.evaluate import evaluate
 from lithoscope.tools.segment import segment
 from lithoscope.version import __version__
 
 __all__ = [
     "LithoscopeError",
     "__version__",
+    "dataset",
+    "demo",
+    "doctor",
+    "evaluate",
     "segment",
 ]

@@ -1,7 +1,17 @@
 """Labelled pictures: reading them from any label format or a survey, and writing datasets."""
 
-from lithoscope.datasets.folder import read_labelled_folder
-from lithoscope.datasets.pictures import LabelledPicture, LabelledSet, Labels, Split
-from lithoscope.datasets.shapes import Shape
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["LabelledPicture", "LabelledSet", "Labels", "Shape", "Split", "read_labelled_folder"]
+if TYPE_CHECKING:
+    from lithoscope.datasets.folder import read_labelled_folder
+    from lithoscope.datasets.pictures import Split
+
+__all__ = ["Split", "read_labelled_folder"]
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, so that declaring a tool does not load the image libraries."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module("lithoscope.datasets.folder"), name)

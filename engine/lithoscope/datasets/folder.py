@@ -7,26 +7,37 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from defusedxml import ElementTree
 
 from lithoscope.datasets.formats import masks
+from lithoscope.datasets.formats.class_names import read_class_names
 from lithoscope.datasets.formats.coco import parse_coco
 from lithoscope.datasets.formats.cvat import parse_cvat
 from lithoscope.datasets.formats.drawing import Drawing, DrawnContent, classes_drawn
 from lithoscope.datasets.formats.labelme import parse_labelme
 from lithoscope.datasets.formats.voc import parse_voc
 from lithoscope.datasets.formats.yolo import read_yolo
-from lithoscope.datasets.layout import Layout, folded, listed, read_text, reading, split_named
+from lithoscope.datasets.layout import (
+    LABEL_FILE_SUFFIXES,
+    Layout,
+    folded,
+    listed,
+    read_text,
+    reading,
+    split_named,
+)
+from lithoscope.datasets.manifest import MANIFEST, Origin, read_origins
 from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.pictures import Content, LabelledPicture, LabelledSet, Split
 from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX
 from lithoscope.errors import LithoscopeError
 
-LABEL_FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
-
 # Where the same pictures are labelled twice, the format that loses least comes first.
 _PREFERENCE = ("masks", "CVAT", "Labelme", "COCO", "Pascal VOC", "YOLO")
+
+_Parser = Callable[[Path, Any], list[Drawing]]
 
 
 @dataclass
@@ -52,12 +63,14 @@ def read_labelled_folder(
     source = Path(path).absolute()
     layout = Layout(_root_of(source))
     only = source if source.is_file() and source.suffix.lower() in (".json", ".xml") else None
+    manifest = layout.nearest(layout.root, [MANIFEST])
+    origins = read_origins(manifest)
     found = {
         name: _pair_drawings(layout, name, drawings, line_width)
         for name, drawings in _read_drawings(layout, only).items()
     }
     if layout.masks and not only:
-        found["masks"] = _pair_masks(layout)
+        found["masks"] = _pair_masks(layout, numbered=bool(origins))
     name, chosen = _choose(source, layout, found)
     notes = chosen.notes
     if chosen.orphans:
@@ -66,7 +79,18 @@ def read_labelled_folder(
     if not only and (bare := [p.name for p in layout.pictures if folded(p.stem) not in stems]):
         notes.append(f"Left out, because they have no labels: {listed(bare)}.")
     pictures = _with_listed_splits(layout, sorted(chosen.pictures, key=lambda p: p.name))
+    pictures = [_with_origin(p, manifest, origins.get(p.stem)) for p in pictures]
     return LabelledSet(source, name, tuple(pictures), tuple(notes)).spelled_like(())
+
+
+def _with_origin(
+    tile: LabelledPicture, manifest: Path | None, origin: Origin | None
+) -> LabelledPicture:
+    if origin is None:
+        return tile
+    names = {own: name for own, name in tile.names.items() if name not in origin.unlabelled}
+    group = f"{manifest} {origin.group}"
+    return replace(tile, names=names, group=group, pixel_size_m=origin.pixel_size_m)
 
 
 def _root_of(source: Path) -> Path:
@@ -92,7 +116,9 @@ def _read_drawings(layout: Layout, only: Path | None) -> dict[str, list[Drawing]
 
 def parse_label_file(file: Path) -> Iterator[tuple[str, list[Drawing]]]:
     """The format and content of a JSON or XML file; nothing if it holds something else."""
-    parse: Callable[..., list[Drawing]]
+    known: dict[str, tuple[str, _Parser]]
+    keys: set[str]
+    document: Any
     if file.suffix.lower() == ".xml":
         with reading(file, "XML"):
             document = ElementTree.parse(file).getroot()
@@ -146,7 +172,7 @@ def _pair_drawings(
     return found
 
 
-def _pair_masks(layout: Layout) -> _Found:
+def _pair_masks(layout: Layout, *, numbered: bool) -> _Found:
     @cache
     def names_file(folder: Path) -> Path | None:
         return layout.nearest(folder, masks.NAME_FILES)
@@ -164,7 +190,10 @@ def _pair_masks(layout: Layout) -> _Found:
         else:
             found.orphans.append(mask.name)
     for file, pairs in sets.items():
-        legend = masks.read_legend(list(pairs.values()), file)
+        if numbered and file:
+            legend = masks.numbered_legend(list(read_class_names(file).values()))
+        else:
+            legend = masks.read_legend(list(pairs.values()), file)
         if file is None and len(legend.classes) > 1:
             found.notes.append(
                 f"No classes.txt names the masks' classes, so they are {listed(legend.classes, 8)}."

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import yaml
 
@@ -14,11 +15,17 @@ from lithoscope.datasets.photos import PICTURE_SUFFIXES
 from lithoscope.datasets.pictures import Split
 from lithoscope.errors import LithoscopeError
 
+LABEL_FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
+
 _SPLIT_NAME = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[ _-]?set|\d{4})?")
 _MASK_FOLDERS = frozenset({"masks", "mask", "segmentationclass", "labels", "annotations"})
 _PICTURE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages"})
 # Neither pictures nor class masks: what archives and labelling tools put beside them.
 _SKIPPED_FOLDERS = frozenset({"__macosx", "segmentationobject", "segmentationclassvisualization"})
+_MALFORMED: tuple[type[Exception], ...] = (
+    *(ValueError, TypeError, IndexError, AttributeError, ArithmeticError, RecursionError),
+    *(OSError, EOFError, BadZipFile, ParseError, yaml.YAMLError),
+)
 
 
 def folded(name: str) -> str:
@@ -30,6 +37,11 @@ def split_named(name: str) -> Split | None:
     splits: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
     match = _SPLIT_NAME.fullmatch(folded(name))
     return splits[match[1]] if match else None
+
+
+def is_labelled_folder(source: Path) -> bool:
+    """A label file stands for the folder that holds it."""
+    return source.is_dir() or source.suffix.lower() in LABEL_FILE_SUFFIXES
 
 
 def read_text(path: Path) -> str:
@@ -47,15 +59,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
     except UnicodeDecodeError as error:
         raise LithoscopeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (
-        ValueError,
-        TypeError,
-        IndexError,
-        AttributeError,
-        OSError,
-        ParseError,
-        yaml.YAMLError,
-    ) as error:
+    except _MALFORMED as error:
         raise LithoscopeError(
             f"{path} is not valid {what}: {error}. Correct it or export it again."
         ) from error
@@ -75,6 +79,8 @@ class Layout:
         self.root = root
         self.files = sorted(_walk(root, frozenset()))
         rasters = self.with_suffix(*PICTURE_SUFFIXES)
+        if any(path.name == "dataset.json" for path in self.files):
+            rasters = [path for path in rasters if path.name != "contact_sheet.jpg"]
         self.masks = [path for path in rasters if self._is_mask(path)]
         self.pictures = [path for path in rasters if not self._is_mask(path)]
         self._by_stem: dict[str, list[Path]] = defaultdict(list)

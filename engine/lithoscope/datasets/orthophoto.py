@@ -5,21 +5,20 @@ to its own examples, where it was rejected, and in areas marked as sound or comp
 """
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 import rasterio
 import shapely
-from affine import Affine
 
 from lithoscope.datasets.pictures import LabelledPicture, LabelledSet, Labels, Rgb
 from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX, Mask, Shape, Size, burn
-from lithoscope.datasets.tracing import SOUND, Drawn, PixelGrid, Tracing, reach_of, trace
+from lithoscope.datasets.tracing import SOUND, Drawn, Tracing, reach_of, read_polygons, trace
 from lithoscope.datasets.windows import even_parts, merged, widened
 from lithoscope.errors import LithoscopeError
-from lithoscope.imagery.layers import read_layer
+from lithoscope.imagery.layers import Layer
 from lithoscope.imagery.orthophoto import Orthophoto, open_orthophoto
 from lithoscope.inference.tiling import Box
 
@@ -35,19 +34,17 @@ _ENOUGH_WINDOWS = 5  # So that a fifth can be held back.
 
 def read_traced_orthophoto(
     image: Path,
-    labels: Path,
+    layer: Layer,
     *,
     complete: Path | None = None,
     class_name: str | None = None,
     line_width: float = LINE_WIDTH_PX,
     pixel_size_mm: float | None = None,
 ) -> LabelledSet:
-    """`labels` is a layer or a survey, and `complete` polygons inside which all was traced."""
+    """`complete` holds polygons inside which all was traced."""
     photo = _kept_open(image, pixel_size_mm)
-    grid = PixelGrid(photo.box, photo.transform, photo.crs, photo.pixel_size_mm)
-    tracing = trace(
-        read_layer(labels, "damage"), grid, class_name=class_name, line_width=line_width
-    )
+    tracing = trace(layer, photo.grid, class_name=class_name, line_width=line_width)
+    labels = layer.source
     classes = tuple(sorted({*tracing.marked.classes, *tracing.rejected.classes}))
     if not classes:
         raise LithoscopeError(
@@ -56,17 +53,14 @@ def read_traced_orthophoto(
         )
     sound = [shape for shape in tracing.marked.shapes if shape.class_name == SOUND]
     if complete:
-        areas = trace(replace(read_layer(complete), fields={}), grid).marked.shapes
-        if not (polygons := [shape for shape in areas if shape.kind == "area"]):
-            raise LithoscopeError(f"{complete} holds no polygon. Draw complete areas as polygons.")
-        sound += polygons
+        sound += read_polygons(complete, photo.grid).shapes
     ground = _Ground(photo, tracing, Drawn(sound), classes)
     notes = list(tracing.notes)
     if waiting := len(tracing.predicted.shapes):
         notes.append(f"{waiting} predictions are not reviewed, so their ground is unknown.")
     pictures = tuple(
         LabelledPicture(
-            f"{image.stem}_x{box.left}_y{box.top}",
+            f"{image.stem}_x{box.left}_y{box.top}{image.suffix}",
             image.absolute(),
             _Window(ground, box),
             {name: name for name in classes},
@@ -142,37 +136,28 @@ class _Window:
     def labels(self) -> Labels:
         # Examples just outside the window tell about the ground just inside it.
         outer = self.box.grown(NEAR_PX)
-        tracing, size = self.ground.tracing, (outer.height, outer.width)
-        marked, rejected, predicted = (
-            drawn.inside(outer) for drawn in (tracing.marked, tracing.rejected, tracing.predicted)
-        )
-
-        def cover(shapes: list[Shape], name: str, kind: str = "") -> Mask:
-            own = [s for s in shapes if s.class_name == name and kind in ("", s.kind)]
-            return burn([shape.footprint for shape in own], size)
-
-        complete = burn([shape.footprint for shape in self.ground.complete.inside(outer)], size)
-        unknown = cover(marked, IGNORE)
+        tracing, inner = self.ground.tracing, self.box.within(outer)
+        complete, unknown = self.ground.complete.mask(outer), tracing.marked.mask(outer, [IGNORE])
         masks, ignore = {}, {}
         for name in self.ground.classes:
-            areas, lines = cover(marked, name, "area"), cover(marked, name, "line")
+            areas, lines = (tracing.marked.mask(outer, [name], kind) for kind in ("area", "line"))
             known = complete | _within(areas, NEAR_PX) | self._beside_lines(name, outer)
-            known &= ~_within(lines | cover(predicted, name), SLACK_PX)
-            known |= _within(cover(rejected, name), SLACK_PX)
-            masks[name] = (areas | lines)[self.box.within(outer)]
-            ignore[name] = (~known | unknown)[self.box.within(outer)] & ~masks[name]
+            known &= ~_within(lines | tracing.predicted.mask(outer, [name]), SLACK_PX)
+            known |= _within(tracing.rejected.mask(outer, [name]), SLACK_PX)
+            masks[name] = (areas | lines)[inner]
+            ignore[name] = (~known | unknown)[inner] & ~masks[name]
         pixels = self.ground.photo.read(self.box)
         hidden = None if pixels is None or pixels.valid is None else ~pixels.valid
         return Labels(self.size, masks, ignore).hiding(hidden)
 
     def _beside_lines(self, name: str, outer: Box) -> Mask:
         """Not past a line's ends, where the crack may go on although the tracing stopped."""
-        bands = []
-        for shape in self.ground.tracing.marked.near(outer):
-            if shape.class_name == name and shape.kind == "line":
-                moved = shape.moved(Affine.translation(-outer.left, -outer.top))
-                bands.append(moved.geometry.buffer(NEAR_PX, cap_style="flat"))
-        return burn(bands, (outer.height, outer.width))
+        bands = [
+            shape.geometry.buffer(NEAR_PX, cap_style="flat")
+            for shape in self.ground.tracing.marked.near(outer)
+            if shape.class_name == name and shape.kind == "line"
+        ]
+        return burn(bands, (outer.height, outer.width), outer.left, outer.top)
 
 
 def _within(mask: Mask, distance: int) -> Mask:

@@ -18,6 +18,7 @@ from PIL import ExifTags, Image
 from lithoscope.datasets.pictures import Rgb
 from lithoscope.datasets.shapes import Mask, Size
 from lithoscope.errors import LithoscopeError
+from lithoscope.imagery.orthophoto import open_orthophoto
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
 
@@ -33,6 +34,25 @@ _TURNS = {
     8: (True, False, True),
 }
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def turned_upright(stored: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
+    swap, mirror, flip = _TURNS[orientation]
+    turned = stored.swapaxes(0, 1) if swap else stored
+    return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
+
+
+def as_stored(upright: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
+    """Each orientation undoes itself, but for the two quarter turns, which undo each other."""
+    return turned_upright(upright, {6: 8, 8: 6}.get(orientation, orientation))
+
+
+def _needs_raster_reader(image: Image.Image) -> bool:
+    """Deep colours and transparency are shown to a network just as `segment` shows them."""
+    if image.format == "TIFF":
+        return image.getexif().get(ExifTags.Base.Orientation, 1) == 1 and image.mode != "CMYK"
+    deep = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ()))
+    return image.format == "PNG" and (deep or image.has_transparency_data)
 
 
 @dataclass(frozen=True)
@@ -91,13 +111,15 @@ class Photo:
         return mirroring @ Affine.permutation() if swap else mirroring
 
     def upright(self, stored: NDArray[Scalar]) -> NDArray[Scalar]:
-        swap, mirror, flip = _TURNS[self.orientation]
-        turned = stored.swapaxes(0, 1) if swap else stored
-        return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
+        return turned_upright(stored, self.orientation)
 
     def rgb(self) -> Rgb:
         with self.open() as image:
-            return self.upright(np.array(image.convert("RGB")))
+            if self.embedded or not _needs_raster_reader(image):
+                return self.upright(np.array(image.convert("RGB")))
+        with open_orthophoto(self.path) as raster:
+            pixels = raster.read(raster.box)
+        return self.upright(pixels.rgb if pixels else np.zeros((*self.stored_size, 3), np.uint8))
 
     def transparent(self) -> Mask | None:
         if not self._header[2]:

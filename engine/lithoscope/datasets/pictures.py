@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import cached_property, reduce
+from pathlib import Path, PurePosixPath
 from typing import Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.datasets.shapes import IGNORE, Mask, Shape, Size, burn, outlines_of
+from lithoscope.datasets.shapes import IGNORE, Mask, Shape, Size, burn, patches_of
 
 Rgb = NDArray[np.uint8]
 Split = Literal["train", "val", "test"]
@@ -40,6 +41,19 @@ class Labels:
 
         return cls.of(size, {name: mask(name) for name in classes}, mask(IGNORE))
 
+    @cached_property
+    def unknown(self) -> Mask:
+        """Where nothing is known of any class."""
+        return reduce(np.logical_and, self.ignore.values(), np.ones(self.size, np.bool_))
+
+    def inside(self, index: tuple[slice, slice]) -> "Labels":
+        rows, columns = index
+        return Labels(
+            (rows.stop - rows.start, columns.stop - columns.start),
+            {name: mask[index] for name, mask in self.masks.items()},
+            {name: mask[index] for name, mask in self.ignore.items()},
+        )
+
     def stack(self, classes: Sequence[str]) -> tuple[Mask, Mask]:
         """`positive` and `known`, each classes x H x W. A class not labelled here is unknown."""
         positive, known = np.zeros((2, len(classes), *self.size), np.bool_)
@@ -57,11 +71,7 @@ class Labels:
 
     def traced(self) -> list[Shape]:
         """One shape for each connected patch."""
-        return [
-            Shape(name, "area", outline)
-            for name, mask in self.masks.items()
-            for outline in outlines_of(mask)
-        ]
+        return [shape for name, mask in self.masks.items() for shape in patches_of(name, mask)]
 
 
 class Content(Protocol):
@@ -106,6 +116,15 @@ class LabelledPicture:
     @property
     def size(self) -> Size:
         return self.content.size
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def is_its_file(self) -> bool:
+        """Whether `path` is this very picture, whole and upright."""
+        return self.content.orientation == 1 and PurePosixPath(self.name).name == self.path.name
 
     def read_rgb(self) -> Rgb:
         return self.content.rgb()

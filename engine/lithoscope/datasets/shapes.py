@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+import cv2
 import numpy as np
 import shapely
 from affine import Affine
@@ -72,6 +73,15 @@ def painted(class_name: str, mask: Mask, left: int = 0, top: int = 0) -> Shape:
     return Shape(class_name, "area", shapely.MultiPolygon(outlines_of(mask, left, top)))
 
 
+def patches_of(class_name: str, mask: Mask) -> list[Shape]:
+    """Pixels that meet at a corner are one patch, or a diagonal hairline would fall to dust."""
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=8)
+    return [
+        painted(class_name, numbers[top : top + height, left : left + width] == number, left, top)
+        for number, (left, top, width, height, _) in enumerate(stats[1:].tolist(), 1)
+    ]
+
+
 def outlines_of(mask: Mask, left: int = 0, top: int = 0) -> list[shapely.Polygon]:
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     if not rows.size:
@@ -109,11 +119,11 @@ def clip(shapes: Iterable[Shape], size: Size, left: int = 0, top: int = 0) -> li
     return kept
 
 
-def burn(geometries: Sequence[BaseGeometry], size: Size) -> Mask:
+def burn(geometries: Sequence[BaseGeometry], size: Size, left: int = 0, top: int = 0) -> Mask:
     """The pixels whose centres the polygons cover."""
     mask = np.zeros(size, np.uint8)
     if present := [geometry for geometry in geometries if not geometry.is_empty]:
-        features.rasterize(present, out=mask)
+        features.rasterize(present, out=mask, transform=Affine.translation(left, top))
     return mask.view(np.bool_)
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from lithoscope import progress
 from lithoscope.datasets.examples import NO, UNKNOWN, YES, Example, Plane
-from lithoscope.datasets.folder import LABEL_FILE_SUFFIXES, read_labelled_folder
+from lithoscope.datasets.folder import read_labelled_folder
+from lithoscope.datasets.layout import is_labelled_folder
 from lithoscope.datasets.orthophoto import read_traced_orthophoto
 from lithoscope.datasets.pictures import LabelledPicture, LabelledSet
 from lithoscope.datasets.shapes import LINE_WIDTH_PX
+from lithoscope.datasets.surveys import layer_of, read_drawn_layer, survey_at, surveyed_image
 from lithoscope.errors import LithoscopeError
-from lithoscope.imagery.orthophoto import SUFFIXES
 
 
 def read_source(
@@ -28,6 +29,8 @@ def read_source(
 
     What was left out or assumed is passed on to the user as warnings.
     """
+    if not Path(str(source).partition("|")[0]).exists():
+        raise LithoscopeError(f"{source} does not exist. Check the path.")
     if is_labelled_folder(source):
         if labels or complete:
             raise LithoscopeError(
@@ -38,11 +41,19 @@ def read_source(
         if pixel_size_mm:
             labelled = labelled.at_pixel_size(pixel_size_mm / 1000)
     else:
-        if not labels:
-            source, labels = _image_of(source), source
+        if labels:
+            layer = read_drawn_layer(labels)
+        elif survey := survey_at(source):
+            source, layer = surveyed_image(survey), layer_of(survey)
+            pixel_size_mm = pixel_size_mm or survey.grid.given_pixel_size_mm
+        else:
+            raise LithoscopeError(
+                f"{source} is neither a labelled folder nor a survey. To learn from an orthophoto, "
+                "give it as the source, and the layer of examples as its labels."
+            )
         labelled = read_traced_orthophoto(
             source,
-            labels,
+            layer,
             complete=complete,
             class_name=class_name,
             line_width=line_width,
@@ -51,16 +62,6 @@ def read_source(
     for note in labelled.notes:
         progress.warn(note)
     return labelled
-
-
-def is_labelled_folder(source: Path) -> bool:
-    return source.is_dir() or source.suffix.lower() in LABEL_FILE_SUFFIXES
-
-
-def _image_of(survey: Path) -> Path:
-    if survey.suffix.lower() in SUFFIXES:
-        raise LithoscopeError(f"{survey} is an image. Give the layer of its examples as labels.")
-    raise LithoscopeError(f"Give the orthophoto as the source, and {survey} as its labels.")
 
 
 def example_of(picture: LabelledPicture, classes: Sequence[str]) -> Example:

@@ -1,38 +1,21 @@
 """Split pictures so that no ground is both learned from and tested on."""
 
-import os
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from lithoscope import progress
 from lithoscope.datasets.duplicates import Fingerprint, fingerprint, near_duplicates
 from lithoscope.datasets.layout import listed
+from lithoscope.datasets.parallel import each_in_parallel
 from lithoscope.datasets.pictures import SPLITS, LabelledPicture, Split
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
-
-_MOST_THREADS = 4  # Each holds a whole photo with its masks.
 _A_SERIES = 5
 _NEARLY_ALL = 0.8
 _COPY = 0.97
-
-
-def each_in_parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    """The outcomes in order, with progress."""
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
-    try:
-        for done, outcome in enumerate(pool.map(work, items), 1):
-            progress.advance(done / len(items))
-            yield outcome
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def split_pictures(

@@ -1,19 +1,19 @@
 """A layer that somebody drew over an image, as shapes in the image's pixels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
-from affine import Affine
-from rasterio.crs import CRS
 
 from lithoscope.datasets.layout import folded, listed
-from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX, Shape, clip
+from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX, Mask, Shape, burn, clip, repaired
 from lithoscope.errors import LithoscopeError
-from lithoscope.imagery.layers import Layer, transformed
+from lithoscope.imagery.grid import Grid
+from lithoscope.imagery.layers import Layer, read_layer
 from lithoscope.inference.tiling import Box
 
 CLASS_FIELDS = ("class", "class_name", "label", "damage", "category", "type")
@@ -24,16 +24,6 @@ SOUND = "sound"
 
 
 @dataclass(frozen=True)
-class PixelGrid:
-    """Where an image lies. `transform` goes from (column, row) to the map."""
-
-    box: Box
-    transform: Affine
-    crs: CRS | None
-    pixel_size_mm: float | None
-
-
-@dataclass(frozen=True)
 class Drawn:
     """Shapes that are looked up by window, so that a window costs only what lies in it."""
 
@@ -41,7 +31,9 @@ class Drawn:
 
     @cached_property
     def _tree(self) -> shapely.STRtree:
-        return shapely.STRtree([shapely.box(*reach_of(shape)) for shape in self.shapes])
+        bounds = shapely.bounds([shape.geometry for shape in self.shapes]).reshape(-1, 4)
+        reach = np.outer([shape.width / 2 for shape in self.shapes], (-1, -1, 1, 1))
+        return shapely.STRtree(shapely.box(*(bounds + reach).T))
 
     def near(self, box: Box) -> list[Shape]:
         return [self.shapes[index] for index in sorted(self._tree.query(shapely.box(*box)))]
@@ -49,6 +41,16 @@ class Drawn:
     def inside(self, box: Box) -> list[Shape]:
         """Clipped to the box, and in its own coordinates."""
         return clip(self.near(box), (box.height, box.width), box.left, box.top)
+
+    def mask(self, box: Box, classes: Collection[str] | None = None, kind: str = "") -> Mask:
+        """The pixels of the box that shapes cover; all shapes, or those of some classes or kind."""
+        covers = []
+        for shape in self.near(box):
+            if (classes is None or shape.class_name in classes) and kind in ("", shape.kind):
+                # A network of cracks may span the facade, and only this part of it is needed.
+                part = shapely.clip_by_rect(shape.geometry, *box.grown(int(shape.width) + 1))
+                covers.append(replace(shape, geometry=part).footprint)
+        return burn(covers, (box.height, box.width), box.left, box.top)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -68,13 +70,12 @@ class Tracing:
     marked: Drawn
     rejected: Drawn
     predicted: Drawn
-    named: bool
     notes: tuple[str, ...] = ()
 
 
 def trace(
     layer: Layer,
-    grid: PixelGrid,
+    grid: Grid,
     *,
     class_name: str | None = None,
     line_width: float = LINE_WIDTH_PX,
@@ -82,8 +83,8 @@ def trace(
     """`class_name` is for features that have no class of their own."""
     if not len(layer.geometries):
         raise LithoscopeError(f"{layer.source} has no features. Draw some, and save the layer.")
-    geometries = transformed(layer.in_crs(grid.crs), ~grid.transform)
-    on_image = shapely.intersects(geometries, shapely.box(*grid.box))
+    geometries = grid.to_pixels(layer.in_crs(grid.crs))
+    on_image = shapely.intersects(geometries, shapely.box(0, 0, grid.width, grid.height))
     if not on_image.any():
         raise LithoscopeError(
             f"Nothing in {layer.source} lies on the image. Check that the layer has the right CRS."
@@ -111,14 +112,28 @@ def trace(
             found.get(folded(statuses[row]), found["marked"]).append(
                 replace(shape, class_name=name)
             )
-    return Tracing(*(Drawn(shapes) for shapes in found.values()), named, tuple(notes))
+    marked, rejected, predicted = map(Drawn, found.values())
+    return Tracing(marked, rejected, predicted, tuple(notes))
+
+
+def in_pixels(grid: Grid, classes: Sequence[str], polygons: Any) -> Drawn:
+    """Polygons on the map, each of the class at its place in `classes`."""
+    parts, owners = shapely.get_parts(grid.to_pixels(np.array(polygons, object)), return_index=True)
+    return Drawn([Shape(classes[i], "area", part) for part, i in zip(parts, owners, strict=True)])
+
+
+def read_polygons(source: Path, grid: Grid) -> Drawn:
+    shapes = trace(replace(read_layer(source), fields={}), grid).marked.shapes
+    if not (polygons := [shape for shape in shapes if shape.kind == "area"]):
+        raise LithoscopeError(f"{source} holds no polygon. Draw the area as polygons.")
+    return Drawn(polygons)
 
 
 def _shapes(geometry: shapely.Geometry, line_width: float) -> Iterable[Shape]:
     if geometry.geom_type == "GeometryCollection":
         return [shape for part in geometry.geoms for shape in _shapes(part, line_width)]
     if shapely.get_dimensions(geometry) == 2:
-        return [Shape(UNNAMED_CLASS, "area", geometry)]
+        return [Shape(UNNAMED_CLASS, "area", repaired(geometry))]
     return [Shape(UNNAMED_LINE, "line", geometry, line_width)]
 
 
@@ -141,7 +156,7 @@ def _text(value: object) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def _line_widths(layer: Layer, grid: PixelGrid, default: float) -> list[float]:
+def _line_widths(layer: Layer, grid: Grid, default: float) -> list[float]:
     for column in _columns(layer, ("width_mm",)):
         if grid.pixel_size_mm and column.dtype.kind in "fiu":
             pixels = np.maximum(1, column / grid.pixel_size_mm)

@@ -37,3 +37,10 @@ LineWidth = Annotated[
         advanced=True,
     ),
 ]
+Rename = Annotated[
+    list[str] | None,
+    About(
+        "Rename classes",
+        "As old=new, such as spalling=loss. Classes given one name are joined, and old= drops one.",
+    ),
+]

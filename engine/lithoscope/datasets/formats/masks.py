@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.datasets.formats.class_names import read_class_names
+from lithoscope.datasets.formats.planes import UNKNOWN_NUMBER, planes_file, with_planes
 from lithoscope.datasets.layout import listed
 from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.pictures import Labels, Rgb
@@ -17,10 +19,9 @@ from lithoscope.datasets.shapes import Size
 from lithoscope.errors import LithoscopeError
 
 UNNAMED_CLASS = "damage"
-UNKNOWN_NUMBER = 255
 NAME_FILES = ("classes.txt", "labelmap.txt", "class_names.txt")
 
-Codes = NDArray[np.uint32] | NDArray[np.uint8]
+Codes = NDArray[np.unsignedinteger[Any]]
 """Each pixel's colour as 0xRRGGBB, or its class number or grey level."""
 
 _GREY = 0x010101
@@ -48,6 +49,10 @@ class Legend:
         size = codes.shape[0], codes.shape[1]
         unknown = np.zeros(size, np.bool_) if self.unknown is None else codes == self.unknown
         return Labels.of(size, masks, unknown)
+
+
+def numbered_legend(names: Sequence[str]) -> Legend:
+    return Legend(_grouped(dict(enumerate(names, 1))), unknown=UNKNOWN_NUMBER)
 
 
 def read_legend(masks: Sequence[Photo], names_file: Path | None) -> Legend:
@@ -82,7 +87,7 @@ def read_legend(masks: Sequence[Photo], names_file: Path | None) -> Legend:
             f"{found[numbers[-1]]} has the value {numbers[-1]}, but {names_file} names only "
             f"{len(names)} ({listed(names)}). Name the classes 1, 2, … there, one on each line."
         )
-    return Legend(_grouped(dict(enumerate(names, 1))), unknown=UNKNOWN_NUMBER)
+    return numbered_legend(names)
 
 
 def _unlisted_colours(masks: Sequence[Photo], names: list[str], file: Path | None) -> Legend:
@@ -174,14 +179,16 @@ class MaskedContent:
     def labels(self) -> Labels:
         codes = _read_codes(self.mask, by_colour=self.legend.by_colour)
         if self._follows_stored_pixels(codes):
-            codes = self.photo.upright(codes)  # type: ignore[type-var]
+            codes = self.photo.upright(codes)
         if codes.shape != self.size:
             raise LithoscopeError(
                 f"{self.mask.path} is {codes.shape[1]} x {codes.shape[0]} px, but "
                 f"{self.photo.path} is {self.size[1]} x {self.size[0]} px. "
                 "Save the mask at its picture's size."
             )
-        return self.legend.labels(codes).hiding(self.photo.transparent())
+        names = {value: name for name, values in self.legend.classes.items() for value in values}
+        labels = with_planes(planes_file(self.mask.path), self.legend.labels(codes), codes, names)
+        return labels.hiding(self.photo.transparent())
 
     def _follows_stored_pixels(self, codes: Codes) -> bool:
         """Paint programs make masks for the upright photo, and scripts for its stored pixels."""
