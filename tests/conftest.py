@@ -19,3 +19,11 @@ def data():
             pytest.fail(reason)
         pytest.skip(reason)
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def colour_model(tmp_path_factory):
+    """A model that takes dark pixels for `crack` and red ones for `loss`, in tiles of 256 px."""
+    from synthetic import write_model
+
+    return write_model(tmp_path_factory.mktemp("model") / "colours.onnx")

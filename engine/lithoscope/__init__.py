@@ -5,6 +5,7 @@ from lithoscope.tools.dataset import dataset
 from lithoscope.tools.demo import demo
 from lithoscope.tools.doctor import doctor
 from lithoscope.tools.evaluate import evaluate
+from lithoscope.tools.prelabel import prelabel
 from lithoscope.tools.segment import segment
 from lithoscope.version import __version__
 
@@ -15,5 +16,6 @@ __all__ = [
     "demo",
     "doctor",
     "evaluate",
+    "prelabel",
     "segment",
 ]

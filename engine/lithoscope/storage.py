@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import functools
 import hashlib
 import os
 import shutil
@@ -78,5 +79,12 @@ def cannot_write(target: Path, cause: str) -> LithoscopeError:
 
 
 def checksum(path: Path) -> str:
+    """SHA-256. A warm engine reads a large orthophoto for it only once."""
+    status = path.stat()
+    return _checksum(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@functools.lru_cache(maxsize=32)
+def _checksum(path: Path, _stamp: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

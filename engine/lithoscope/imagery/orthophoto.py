@@ -104,7 +104,7 @@ class Orthophoto:
         if MaskFlags.all_valid in self._flags or self._lossy or not small:
             return self.box
         rows, columns = np.zeros(self.box.height, bool), np.zeros(self.box.width, bool)
-        for box in self._blocks():
+        for box in self.box.windows(SAMPLE_SIDE):
             _, valid = self._read_values(box)
             rows[box.top : box.bottom] |= valid.any(axis=1)
             columns[box.left : box.right] |= valid.any(axis=0)
@@ -166,15 +166,8 @@ class Orthophoto:
                         written[block.clipped(box).within(box)] = False
         return written
 
-    def _blocks(self) -> list[Box]:
-        return [
-            Box(left, top, left + SAMPLE_SIDE, top + SAMPLE_SIDE).clipped(self.box)
-            for top in range(0, self.box.height, SAMPLE_SIDE)
-            for left in range(0, self.box.width, SAMPLE_SIDE)
-        ]
-
     def _samples(self) -> Iterator[NDArray[Any]]:
-        blocks = self._blocks()
+        blocks = self.box.windows(SAMPLE_SIDE)
         order = np.random.default_rng(0).permutation(len(blocks))
         found = 0
         for start in range(0, len(order), SAMPLES):

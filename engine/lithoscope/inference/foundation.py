@@ -39,6 +39,14 @@ def fetch_weights(foundation: Foundation) -> Path:
     return path
 
 
+def weights_at_hand(foundation: Foundation) -> bool:
+    """Whether `fetch_weights` would do without the network."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(foundation.repository, foundation.file)
+    return bool(os.environ.get(FOLDER_VARIABLE)) or isinstance(cached, str)
+
+
 def _from_hub(foundation: Foundation) -> Path:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub

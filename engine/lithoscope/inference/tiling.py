@@ -44,6 +44,14 @@ class Box(NamedTuple):
     def grown(self, pixels: int) -> "Box":
         return Box(self.left - pixels, self.top - pixels, self.right + pixels, self.bottom + pixels)
 
+    def windows(self, side: int) -> list["Box"]:
+        """The box cut into squares, in reading order."""
+        return [
+            Box(left, top, left + side, top + side).clipped(self)
+            for top in range(self.top, self.bottom, side)
+            for left in range(self.left, self.right, side)
+        ]
+
     def clipped(self, outer: "Box") -> "Box":
         left, top = max(self.left, outer.left), max(self.top, outer.top)
         right, bottom = min(self.right, outer.right), min(self.bottom, outer.bottom)

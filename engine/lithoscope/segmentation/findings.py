@@ -60,7 +60,8 @@ class ScanFindings:
         if not len(self._seen):
             raise LithoscopeError(
                 f"{image.path} has no valid pixel to map: all of it, or all of the area chosen, is "
-                "nodata or transparent. Check its nodata value and its alpha band."
+                "nodata, transparent or left out as background. Check its nodata value and its "
+                "alpha band."
             )
         if self._mask:
             layers = dict(zip(scanner.pack.keys, map(join, painted), strict=True))

@@ -1,7 +1,6 @@
 """Maps one image, or a folder of them, into surveys."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,9 @@ import numpy as np
 import rasterio
 
 from lithoscope import progress
+from lithoscope.background.finders import Finder
+from lithoscope.background.layer import store_left_out
+from lithoscope.background.region import Building
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.area import read_area
 from lithoscope.imagery.orthophoto import Orthophoto, images_in, open_orthophoto
@@ -19,6 +21,7 @@ from lithoscope.packs.manifest import Pack
 from lithoscope.segmentation.findings import ScanFindings
 from lithoscope.segmentation.scanning import Region, Scanner
 from lithoscope.storage import checksum, staged_file
+from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.runs import Run
 from lithoscope.survey.totals import Totals
 from lithoscope.survey.writing import check_fits, earlier_runs, save_run
@@ -39,21 +42,23 @@ class Job:
     aoi: Path | None = None
     other_image: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)
-    regions: Sequence[Callable[[Orthophoto], Region]] = ()
+    background: Finder | None = None
 
 
 @dataclass(frozen=True)
 class Mapped:
-    """The surveys written, and for each image that failed, why."""
+    """The surveys written, why each image that failed did, and the background by kind."""
 
     surveys: dict[Path, Totals]
     failed: dict[str, str]
+    left_out_px: Counter[str]
 
 
 def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -> Mapped:
     """A folder of images gives a folder of surveys, and one of masks."""
     if not source.is_dir():
-        return Mapped({output: map_image(source, output, job, mask)}, {})
+        totals, left_out = map_image(source, output, job, mask)
+        return Mapped({output: totals}, {}, Counter(left_out))
     images = images_in(source)
     if not images:
         raise LithoscopeError(f"{source} holds no image (GeoTIFF, JPEG, PNG and the like).")
@@ -62,7 +67,7 @@ def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -
             raise LithoscopeError(f"{source} is a folder, so {folder} must be a folder too.")
     if mask and mask.resolve() == source.resolve():
         raise LithoscopeError(f"Masks in {source} would replace its images. Name another folder.")
-    mapped = Mapped({}, {})
+    mapped = Mapped({}, {}, Counter())
     stems = Counter(image.stem.casefold() for image in images)
     for index, image in enumerate(images):
         name = image.stem if stems[image.stem.casefold()] == 1 else image.name
@@ -70,9 +75,10 @@ def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -
         progress.say(f"{image.name} ({index + 1} of {len(images)})")
         try:
             with progress.step(index / len(images), (index + 1) / len(images)):
-                mapped.surveys[survey] = map_image(
+                mapped.surveys[survey], left_out = map_image(
                     image, survey, job, mask and mask / f"{name}.tif"
                 )
+            mapped.left_out_px.update(left_out)
         except LithoscopeError as error:
             progress.warn(str(error))
             mapped.failed[image.name] = str(error)
@@ -82,7 +88,10 @@ def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -
     return mapped
 
 
-def map_image(source: Path, output: Path, job: Job, mask: Path | None = None) -> Totals:
+def map_image(
+    source: Path, output: Path, job: Job, mask: Path | None = None
+) -> tuple[Totals, dict[str, int]]:
+    """The survey's totals, and the pixels left out as background."""
     if output.is_dir():
         raise LithoscopeError(f"{output} is a folder. Name a .gpkg file for the survey.")
     earlier = earlier_runs(output)
@@ -99,16 +108,23 @@ def map_image(source: Path, output: Path, job: Job, mask: Path | None = None) ->
         run = _record(image, fingerprint, job)
         check_fits(output, earlier, run, job.other_image)
         _warn_of_scale(image, job.segmenter.pack)
-        regions = [read_area(job.aoi, image)] if job.aoi else []
-        scanner = Scanner(
-            image, job.segmenter, job.sensitivity, [*regions, *(of(image) for of in job.regions)]
-        )
+        regions: list[Region] = [read_area(job.aoi, image)] if job.aoi else []
+        building = None
+        if job.background:
+            with progress.step(0, 0.05):
+                building = Building(image, job.background, regions)
+            regions = [*regions, building]
+        scanner = Scanner(image, job.segmenter, job.sensitivity, regions)
         draft = stack.enter_context(staged_file(mask)) if mask else None
         findings = ScanFindings(scanner, draft, job.parameters.get("material"))
-        with progress.step(0, 0.98):
+        with progress.step(0.05 if building else 0, 0.98):
             saved = save_run(output, image, run, findings, job.other_image)
+    left_out = building.left_out() if building else {}
+    if left_out or earlier:
+        with open_geopackage(output, write=True) as package:
+            store_left_out(package, run, left_out)
     progress.advance(1)
-    return saved
+    return saved, {kind: round(shape.area) for kind, shape in left_out.items()}
 
 
 def _record(image: Orthophoto, fingerprint: str, job: Job) -> Run:

@@ -27,7 +27,10 @@ class Measures(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Defect:
-    """`shape` and `lines` are in map coordinates. `key` is its class."""
+    """`shape` and `lines` are in map coordinates. `key` is its class.
+
+    It is `edited` if its shape or class is not the one that a model gave.
+    """
 
     key: str
     shape: shapely.MultiPolygon
@@ -40,6 +43,7 @@ class Defect:
     grade: str | None = None
     note: str | None = None
     run_id: str | None = None
+    edited: bool = False
 
 
 def digests(shapes: Any) -> list[str]:

@@ -84,14 +84,12 @@ def _skeleton(outline: shapely.Geometry, image: Orthophoto | None) -> Points:
     west, north, east, south = outline.bounds
     bounds = Box(max(0, int(west)), max(0, int(north)), math.ceil(east), math.ceil(south))
     found = [NO_POINTS]
-    for top in range(bounds.top, bounds.bottom, WINDOW_PX):
-        for left in range(bounds.left, bounds.right, WINDOW_PX):
-            core = Box(left, top, left + WINDOW_PX, top + WINDOW_PX).clipped(bounds)
-            if outline.intersects(shapely.box(*core)):
-                box = core.grown(HALO)
-                place = Affine.translation(box.left, box.top)
-                mask = rasterize([outline], (box.height, box.width), transform=place) > 0
-                found.append(skeleton_points(mask, _grey(image, box), box, core))
+    for core in bounds.windows(WINDOW_PX):
+        if outline.intersects(shapely.box(*core)):
+            box = core.grown(HALO)
+            place = Affine.translation(box.left, box.top)
+            mask = rasterize([outline], (box.height, box.width), transform=place) > 0
+            found.append(skeleton_points(mask, _grey(image, box), box, core))
     points = np.concatenate(found)
     return points[np.argsort(points["key"])]
 

@@ -12,8 +12,8 @@ from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.survey.defects import Defect, digests, multipolygons
 from lithoscope.survey.geopackage import GeoPackage
 from lithoscope.survey.measuring import remeasured
-from lithoscope.survey.reading import has_lines, refreshed
-from lithoscope.survey.runs import Run
+from lithoscope.survey.reading import refreshed
+from lithoscope.survey.runs import Run, has_lines
 from lithoscope.survey.tables import (
     Stored,
     add_predictions,
@@ -41,8 +41,7 @@ def merge_run(
 ) -> int:
     """`runs` ends with the new one, which saw `seen`, in (column, row). Gives the defects kept."""
     run, grid = runs[-1], runs[-1].grid
-    stored = read_damage(package, [one.parameters.get("material") for one in runs])
-    stored = [row for row in stored if not row.defect.shape.is_empty]
+    stored = read_damage(package, runs)
     kept = [row for row in stored if row.touched]
     _follow_scale(package, runs)
     stale = [row for row in kept if row.stale]

@@ -10,12 +10,17 @@ import shapely
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto, open_orthophoto
-from lithoscope.packs.manifest import is_linear
 from lithoscope.survey.defects import Defect
-from lithoscope.survey.geopackage import open_geopackage
+from lithoscope.survey.geopackage import GeoPackage, open_geopackage
 from lithoscope.survey.measuring import remeasured
-from lithoscope.survey.runs import Run, read_runs
-from lithoscope.survey.tables import Stored, read_coverage, read_damage
+from lithoscope.survey.runs import Run, has_lines, read_runs
+from lithoscope.survey.tables import (
+    Stored,
+    ensure_layers,
+    read_coverage,
+    read_damage,
+    store_measures,
+)
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,8 @@ class Survey:
 
 def read_survey(path: Path) -> Survey:
     with open_geopackage(path) as package:
-        runs = read_runs(package, path)
-        if not runs:
-            raise LithoscopeError(
-                f"{path} is not a survey: it lacks the layer 'damage' or the table 'runs'. "
-                "Choose a GeoPackage that Map damage wrote."
-            )
-        stored = [row for row in read_damage(package) if not row.defect.shape.is_empty]
+        runs = survey_runs(package, path)
+        stored = read_damage(package, runs)
         coverage = [(run_id, shape) for _, run_id, shape in read_coverage(package)]
     defects = [row.defect for row in stored]
     stale = [index for index, row in enumerate(stored) if row.stale]
@@ -74,17 +74,33 @@ def read_survey(path: Path) -> Survey:
     return Survey(path, runs, defects, coverage)
 
 
+def survey_runs(package: GeoPackage, path: Path) -> list[Run]:
+    runs = read_runs(package, path)
+    if not runs:
+        raise LithoscopeError(
+            f"{path} is not a survey: it lacks the layer 'damage' or the table 'runs'. "
+            "Choose a GeoPackage that Map damage wrote."
+        )
+    return runs
+
+
+def refresh_measures(path: Path) -> int:
+    """Store the measures, centre lines and ids of edited and drawn defects. Gives their number."""
+    with open_geopackage(path, write=True) as package:
+        runs = survey_runs(package, path)
+        stale = read_damage(package, runs, only_stale=True)
+        if stale:
+            ensure_layers(package, runs[-1].grid.crs)
+            with image_of(runs[-1]) as image:
+                store_measures(package, [row.rowid for row in stale], refreshed(stale, runs, image))
+    return len(stale)
+
+
 def refreshed(
     rows: Sequence[Stored], runs: Sequence[Run], image: Orthophoto | None
 ) -> list[Defect]:
     grid = runs[-1].grid
     return [remeasured(grid, image, row.defect, has_lines(row.defect.key, runs)) for row in rows]
-
-
-def has_lines(key: str, runs: Sequence[Run]) -> bool:
-    """Whether a class has centre lines: as its model says, or else as its name does."""
-    saying = [run for run in runs if key in run.classes]
-    return key in saying[-1].linear_classes if saying else is_linear(key)
 
 
 @contextmanager

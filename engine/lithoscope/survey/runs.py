@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,11 +13,12 @@ from affine import Affine
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
+from lithoscope.packs.manifest import is_linear
 from lithoscope.survey.geopackage import GeoPackage
 from lithoscope.version import __version__
 
 FORMAT_VERSION = 1
-COLUMNS = {
+RUN_COLUMNS = {
     "run_id": "TEXT",
     "format_version": "MEDIUMINT",
     "tool": "TEXT",
@@ -34,8 +36,16 @@ COLUMNS = {
     "parameters": "TEXT",
     "versions": "TEXT",
 }
-PLAIN = ("run_id", "tool", "started", "building", "survey_date", "image_sha256")
-PLAIN_MODEL = ("model", "model_sha256")
+PLAIN = (
+    "run_id",
+    "tool",
+    "started",
+    "building",
+    "survey_date",
+    "image_sha256",
+    "model",
+    "model_sha256",
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,12 @@ class Run:
     started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
 
+def has_lines(key: str, runs: Sequence[Run]) -> bool:
+    """Whether a class has centre lines: as its model says, or else as its name does."""
+    saying = [run for run in runs if key in run.classes]
+    return key in saying[-1].linear_classes if saying else is_linear(key)
+
+
 def write_run(package: GeoPackage, survey: Path, run: Run) -> None:
     grid = run.grid
     placing = {
@@ -67,7 +83,7 @@ def write_run(package: GeoPackage, survey: Path, run: Run) -> None:
         "given_pixel_size_mm": grid.given_pixel_size_mm,
     }
     row = {
-        **{name: getattr(run, name) for name in PLAIN + PLAIN_MODEL},
+        **{name: getattr(run, name) for name in PLAIN},
         **{
             name: json.dumps(getattr(run, name), ensure_ascii=False)
             for name in ("classes", "linear_classes", "parameters", "versions")
@@ -91,7 +107,8 @@ def read_runs(package: GeoPackage, survey: Path) -> list[Run]:
         return []
     table = package.read("runs")
     rows = [
-        {name: table.column(name)[index] for name in COLUMNS} for index in range(len(table.rowids))
+        {name: table.column(name)[index] for name in RUN_COLUMNS}
+        for index in range(len(table.rowids))
     ]
     try:
         if any(int(row["format_version"]) > FORMAT_VERSION for row in rows):
@@ -107,7 +124,7 @@ def read_runs(package: GeoPackage, survey: Path) -> list[Run]:
 def _run(row: dict[str, Any], package: GeoPackage, survey: Path) -> Run:
     placing = json.loads(row["grid"])
     return Run(
-        **{name: row[name] for name in PLAIN + PLAIN_MODEL},
+        **{name: row[name] for name in PLAIN},
         image=Path(os.path.normpath(survey.resolve().parent / row["image"])),
         grid=Grid(Affine(*placing.pop("transform")), crs=package.crs("damage"), **placing),
         classes=tuple(json.loads(row["classes"])),

@@ -1,5 +1,6 @@
 """A survey's layers, and defects as their rows."""
 
+import functools
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +9,9 @@ from typing import Any
 import shapely
 from rasterio.crs import CRS
 
-from lithoscope.survey import runs
 from lithoscope.survey.defects import Defect, Measures, digests, multipolygons
 from lithoscope.survey.geopackage import GeoPackage
+from lithoscope.survey.runs import RUN_COLUMNS, Run, has_lines
 from lithoscope.survey.styles import grade_style, layer_style
 from lithoscope.survey.taxonomy import load_taxonomy
 
@@ -32,7 +33,7 @@ LAYERS = {
     "damage": (DAMAGE, "MULTIPOLYGON"),
     "cracks": (CRACKS, "MULTILINESTRING"),
     "coverage": ({"run_id": "TEXT"}, "MULTIPOLYGON"),
-    "runs": (runs.COLUMNS, ""),
+    "runs": (RUN_COLUMNS, ""),
 }
 # Centre lines follow their defects in any program, with or without the plugin.
 LINKS = (
@@ -78,7 +79,7 @@ def store_styles(package: GeoPackage, keys: Sequence[str]) -> None:
     package.store_style("damage", "By grade", grade_style(classes), default=False)
 
 
-def add_predictions(package: GeoPackage, defects: Sequence[Defect], run: runs.Run) -> None:
+def add_predictions(package: GeoPackage, defects: Sequence[Defect], run: Run) -> None:
     """The same finding on the same image always gets the same id."""
     shapes = [one.shape for one in defects]
     rows, named = [], []
@@ -111,21 +112,22 @@ def _add_lines(package: GeoPackage, defects: Sequence[Defect]) -> None:
     package.insert("cracks", list(CRACKS), rows, [one.lines for one in defects])
 
 
-def read_damage(package: GeoPackage, materials: Sequence[str | None] = ()) -> list[Stored]:
-    """`materials` are those that runs filled in, which are therefore no sign of a person."""
+def read_damage(package: GeoPackage, runs: Sequence[Run], only_stale: bool = False) -> list[Stored]:
+    """The rows that have an area."""
     table = package.read("damage")
     lines: dict[str, Any] = {}
-    if package.has("cracks"):
+    if package.has("cracks") and not only_stale:
         cracks = package.read("cracks")
         lines = dict(zip(cracks.column("damage_id"), cracks.shapes, strict=True))
+    linear = functools.cache(lambda key: has_lines(key, runs))
+    # A material that a run filled in is no sign of a person.
+    filled_in = {None, "", *(run.parameters.get("material") for run in runs)}
     own_columns = [values for name, values in table.columns.items() if name not in DAMAGE]
-    shapes = multipolygons(table.shapes)
-    measures = zip(*(map(_number, table.column(name)) for name in MEASURES), strict=True)
-    fields = (name for name in DAMAGE if name not in MEASURES)
-    described = zip(*map(table.column, fields), strict=True)
+    measures = zip(*map(table.column, MEASURES), strict=True)
+    described = zip(*(table.column(name) for name in DAMAGE if name not in MEASURES), strict=True)
     stored, taken = [], set()
     for index, (row, values, digest) in enumerate(
-        zip(described, measures, digests(shapes), strict=True)
+        zip(described, measures, digests(table.shapes), strict=True)
     ):
         name, key, material, grade, confidence, typed, note, run_id, measured, *predicted = row
         key = str(key or "").strip() or UNCLASSIFIED
@@ -133,28 +135,35 @@ def read_damage(package: GeoPackage, materials: Sequence[str | None] = ()) -> li
         # Splitting or copying a feature copies its id.
         unnamed = not name or name in taken
         taken.add(name)
-        if unnamed:
-            name = str(uuid.uuid5(IDENTIFIERS, f"{table.rowids[index]} {digest}"))
+        edited = predicted != [key, digest]
+        reclassed = edited and linear(key) != (Measures._make(values).below_resolution is not None)
+        stale = unnamed or status != typed or measured != digest or reclassed
+        if only_stale and not stale:
+            continue
+        shape = table.shapes[index]
+        if edited or not isinstance(shape, shapely.MultiPolygon):
+            shape = multipolygons([shape])[0]
+            if shape.is_empty:
+                continue
         touched = (
-            status != "predicted"
-            or predicted != [key, digest]
-            or bool(grade or note or (material and material not in materials))
+            bool(edited or unnamed or grade or note)
+            or status != "predicted"
+            or material not in filled_in
             or any(column[index] not in (None, "") for column in own_columns)
         )
-        reclassed = predicted[0] not in (None, key)
-        stale = unnamed or status != typed or measured != digest or reclassed
         defect = Defect(
             key,
-            shapes[index],
-            Measures._make(values),
+            shape,
+            Measures._make(map(_number, values)),
             lines.get(name),
             _number(confidence),
-            name,
+            str(uuid.uuid5(IDENTIFIERS, f"{table.rowids[index]} {digest}")) if unnamed else name,
             status,
             material or None,
             grade or None,
             note or None,
             run_id,
+            edited,
         )
         stored.append(Stored(table.rowids[index], defect, touched, stale, *predicted))
     return stored

@@ -56,15 +56,16 @@ def describe_totals(classes: dict[str, ClassTotal], seen_px: float, seen_m2: flo
     lines = [f"Seen: {_area(seen_px, seen_m2)}"]
     width = max(map(len, classes), default=0)
     for name, total in classes.items():
-        line = f"  {name:<{width}}  {total.count:>5} found"
-        if total.count:
-            line += f", {_area(total.area_px, total.area_m2)}, {total.percent:.2f}%"
-        if total.length_m:
-            line += f", {total.length_m:,.2f} m long"
-        elif total.length_px:
-            line += f", {total.length_px:,.0f} px long"
-        lines.append(line)
+        amount = f", {describe_amount(total)}" if total.count else ""
+        lines.append(f"  {name:<{width}}  {total.count:>5} found{amount}")
     return "\n".join(lines)
+
+
+def describe_amount(total: ClassTotal) -> str:
+    amount = f"{_area(total.area_px, total.area_m2)}, {total.percent:.2f}%"
+    if total.length_m:
+        return f"{amount}, {total.length_m:,.2f} m long"
+    return f"{amount}, {total.length_px:,.0f} px long" if total.length_px else amount
 
 
 def _area(pixels: float, square_metres: float | None) -> str:

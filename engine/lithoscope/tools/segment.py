@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
+from lithoscope.background import describe_left_out
 from lithoscope.errors import LithoscopeError
 from lithoscope.survey.totals import ClassTotal, add_up, describe_totals
 from lithoscope.tools.declaration import About, tool
@@ -19,12 +20,15 @@ class SegmentResult:
     classes: dict[str, ClassTotal]
     device: str
     kept: int = 0
+    left_out_px: dict[str, int] = field(default_factory=dict)
     mask: Path | None = None
     surveys: list[Path] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
 
     def summary(self) -> str:
         lines = [describe_totals(self.classes, self.seen_px, self.seen_m2)]
+        if self.left_out_px:
+            lines.append(describe_left_out(self.left_out_px, self.seen_px))
         if self.kept:
             lines.append(f"Kept as reviewed: {self.kept}")
         if self.failed:
@@ -53,6 +57,14 @@ def segment(
     fast: Fast = False,
     pixel_size_mm: PixelSize = None,
     aoi: AreaOfInterest = None,
+    clean_background: Annotated[
+        bool,
+        About(
+            "Leave out sky, windows and street",
+            "For street photos. The survey's layer left_out shows what was not looked at. Plants "
+            "always stay in.",
+        ),
+    ] = False,
     sensitivity: Annotated[
         float,
         About(
@@ -85,6 +97,7 @@ def segment(
     Running again into the same survey replaces only untouched predictions inside the area mapped.
     Whatever you accepted, rejected, edited or drew is kept.
     """
+    from lithoscope.background.finders import by_model
     from lithoscope.inference.loading import load_segmenter
     from lithoscope.packs.loading import load_pack
     from lithoscope.segmentation.job import Job, map_images
@@ -92,7 +105,11 @@ def segment(
     if not image.exists():
         raise LithoscopeError(f"The image {image} does not exist. Check the path.")
     segmenter = load_segmenter(load_pack(model), device, fast)
-    job = Job("segment", segmenter, sensitivity, pixel_size_mm, aoi, other_image, {"fast": fast})
+    parameters = {"fast": fast, "clean_background": clean_background}
+    finder = by_model if clean_background else None
+    job = Job(
+        "segment", segmenter, sensitivity, pixel_size_mm, aoi, other_image, parameters, finder
+    )
     mapped = map_images(image, output, job, mask)
     totals = add_up(list(mapped.surveys.values()))
     return SegmentResult(
@@ -103,6 +120,7 @@ def segment(
         classes=totals.classes,
         device=segmenter.runtime.device,
         kept=totals.kept,
+        left_out_px=dict(mapped.left_out_px),
         mask=mask,
         surveys=list(mapped.surveys),
         failed=mapped.failed,

@@ -1,0 +1,1 @@
+"""Pictures of a survey, drawn without QGIS."""
