@@ -3,7 +3,10 @@
 import sys
 from importlib.util import find_spec
 
-EXTRA_MODULES = {"train": ("torch", "timm", "onnx")}
+EXTRA_MODULES = {
+    "clouds": ("laspy", "lazrs", "numba", "open3d", "pye57"),
+    "train": ("torch", "timm", "onnx"),
+}
 
 
 class LithoscopeError(Exception):
