@@ -85,4 +85,4 @@ def write_polygons(path, shapes, crs=UTM, layer=None, **fields):
 
 def on_map(left, top, right, bottom, transform=MILLIMETRES):
     """A box of pixels in map coordinates."""
-    return shapely.box(*(transform * (left, bottom)), *(transform * (right, top)))
+    return shapely.box(*(transform @ (left, bottom)), *(transform @ (right, top)))

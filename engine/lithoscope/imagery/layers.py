@@ -51,7 +51,7 @@ class Layer:
 
 
 def transformed(geometries: Any, transform: Affine) -> Any:
-    return shapely.transform(geometries, lambda x, y: transform * (x, y), interleaved=False)
+    return shapely.transform(geometries, lambda x, y: transform @ (x, y), interleaved=False)
 
 
 def read_layer(source: Path, default_layer: str | None = None) -> Layer:

@@ -41,10 +41,10 @@ class Scale:
 
         crs = pyproj.CRS(self.varying_crs.to_wkt())
         to_degrees = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True)
-        start = to_degrees.transform(*(self.transform * pixels.T))
+        start = to_degrees.transform(*(self.transform @ pixels.T))
         columns = []
         for step in np.eye(2) * STEP_PX:
-            end = to_degrees.transform(*(self.transform * (pixels + step).T))
+            end = to_degrees.transform(*(self.transform @ (pixels + step).T))
             azimuth, _, metres = pyproj.Geod(ellps="WGS84").inv(*start, *end)
             angle = np.radians(azimuth)
             columns.append(np.stack([metres * np.sin(angle), metres * np.cos(angle)], axis=-1))

@@ -17,12 +17,13 @@ from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.area import read_area
 from lithoscope.imagery.orthophoto import Orthophoto, images_in, open_orthophoto
 from lithoscope.inference.segmenter import Segmenter
+from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import Pack
 from lithoscope.segmentation.findings import ScanFindings
 from lithoscope.segmentation.scanning import Region, Scanner
 from lithoscope.storage import checksum, staged_file
 from lithoscope.survey.geopackage import open_geopackage
-from lithoscope.survey.runs import Run
+from lithoscope.survey.runs import Run, relative_to
 from lithoscope.survey.totals import Totals
 from lithoscope.survey.writing import check_fits, earlier_runs, save_run
 from lithoscope.version import __version__
@@ -105,7 +106,7 @@ def map_image(
         given = last.grid.given_pixel_size_mm if last and job.pixel_size_mm is None else None
         if last and given and last.grid.transform == image.transform:
             image = stack.enter_context(open_orthophoto(source, given))
-        run = _record(image, fingerprint, job)
+        run = _record(image, fingerprint, job, output)
         check_fits(output, earlier, run, job.other_image)
         _warn_of_scale(image, job.segmenter.pack)
         regions: list[Region] = [read_area(job.aoi, image)] if job.aoi else []
@@ -127,9 +128,11 @@ def map_image(
     return saved, {kind: round(shape.area) for kind, shape in left_out.items()}
 
 
-def _record(image: Orthophoto, fingerprint: str, job: Job) -> Run:
+def _record(image: Orthophoto, fingerprint: str, job: Job, survey: Path) -> Run:
     pack = job.segmenter.pack
+    shipped = pack.folder == shipped_pack(pack.name) or not pack.network_file.is_file()
     parameters = {
+        "model": None if shipped else relative_to(pack.network_file, survey),
         "sensitivity": job.sensitivity,
         "pixel_size_mm": image.grid.given_pixel_size_mm,
         "aoi": job.aoi.name if job.aoi else None,

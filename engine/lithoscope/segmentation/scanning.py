@@ -1,9 +1,10 @@
 """Reads and predicts tiles on several threads, and hands them on in reading order."""
 
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
@@ -48,13 +49,11 @@ class Scanner:
 
     def scan(self) -> Generator[Scanned, None, None]:
         runtime = self._segmenter.runtime
-        size = runtime.batch_size
-        batches = (row[at : at + size] for row in self.rows for at in range(0, len(row), size))
         waiting: deque[Future[list[Scanned]]] = deque()
         pool = ThreadPoolExecutor(runtime.workers)
         with self.image.caching_rows(max(row[0].window.height for row in self.rows)):
             try:
-                for batch in batches:
+                for batch in self._batches(runtime.batch_size):
                     waiting.append(pool.submit(self._scan, batch))
                     if len(waiting) > 3 * runtime.workers:
                         yield from waiting.popleft().result()
@@ -62,6 +61,13 @@ class Scanner:
                     yield from waiting.popleft().result()
             finally:
                 pool.shutdown(cancel_futures=True)
+
+    def _batches(self, size: int) -> Iterator[list[Tile]]:
+        """Of like tiles only: padding an edge tile to its neighbour's size would change it."""
+        for row in self.rows:
+            for _, group in groupby(row, lambda tile: tile.window.width):
+                alike = list(group)
+                yield from (alike[at : at + size] for at in range(0, len(alike), size))
 
     def _scan(self, tiles: Sequence[Tile]) -> list[Scanned]:
         read = {tile: found for tile in tiles if (found := self._read(tile))}

@@ -89,16 +89,17 @@ def write_run(package: GeoPackage, survey: Path, run: Run) -> None:
             for name in ("classes", "linear_classes", "parameters", "versions")
         },
         "format_version": FORMAT_VERSION,
-        "image": _relative(run.image.resolve(), survey.resolve().parent),
+        "image": relative_to(run.image, survey),
         "grid": json.dumps(placing),
         "pixel_size_mm": grid.pixel_size_mm,
     }
     package.insert("runs", list(row), [list(row.values())])
 
 
-def _relative(image: Path, folder: Path) -> str:
+def relative_to(path: Path, survey: Path) -> str:
     """So that a job's folder can move. Windows has no relative path to another drive."""
-    return Path(os.path.relpath(image, folder) if image.drive == folder.drive else image).as_posix()
+    path, folder = path.resolve(), survey.resolve().parent
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 
 def read_runs(package: GeoPackage, survey: Path) -> list[Run]:
