@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from lithoscope.datasets.formats.planes import UNKNOWN_NUMBER, flattened, planes_file, write_planes
-from lithoscope.datasets.overlays import class_colours
 from lithoscope.datasets.pictures import SPLITS, Labels
 from lithoscope.datasets.shapes import Shape, Size, burn
 from lithoscope.errors import LithoscopeError
@@ -54,16 +53,11 @@ class MaskExport(Export):
                 "Join some by renaming them, or choose the format yolo or coco."
             )
         super().__init__(folder, classes)
-        # Read as numbers by programs, and in colour by people.
-        self._palette = np.full((256, 3), 255, np.uint8)
-        self._palette[: len(classes) + 1] = [(0, 0, 0), *class_colours(classes).values()]
 
     def add(self, picture: Path, labels: Labels, shapes: list[Shape] | None) -> None:
         path = self._beside(picture, "masks", ".png")
         numbers = flattened(labels, self.classes)
-        image = Image.fromarray(numbers)
-        image.putpalette(self._palette.tobytes())
-        image.save(path, compress_level=3)
+        Image.fromarray(numbers).save(path, compress_level=3)
         write_planes(planes_file(path), labels, numbers, self.classes)
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from defusedxml import ElementTree
 
 from lithoscope.datasets.formats import masks
-from lithoscope.datasets.formats.class_names import read_class_names
 from lithoscope.datasets.formats.coco import parse_coco
 from lithoscope.datasets.formats.cvat import parse_cvat
 from lithoscope.datasets.formats.drawing import Drawing, DrawnContent, classes_drawn
@@ -191,7 +190,7 @@ def _pair_masks(layout: Layout, *, numbered: bool) -> _Found:
             found.orphans.append(mask.name)
     for file, pairs in sets.items():
         if numbered and file:
-            legend = masks.numbered_legend(list(read_class_names(file).values()))
+            legend = masks.numbered_legend(dict(enumerate(read_text(file).splitlines(), 1)))
         else:
             legend = masks.read_legend(list(pairs.values()), file)
         if file is None and len(legend.classes) > 1:

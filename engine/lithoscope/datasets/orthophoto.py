@@ -119,7 +119,7 @@ class _Ground:
 class _Window:
     ground: _Ground
     box: Box
-    orientation = 1
+    photo = None
 
     @property
     def size(self) -> Size:

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,6 @@ from affine import Affine
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from lithoscope.datasets.pictures import Rgb
 from lithoscope.datasets.shapes import Mask, Size
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.orthophoto import open_orthophoto
@@ -33,26 +33,20 @@ _TURNS = {
     7: (True, True, True),
     8: (True, False, True),
 }
+# Opening a raster changes Python's warning filters, which threads share.
+_OPENING = threading.Lock()
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
-def turned_upright(stored: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
-    swap, mirror, flip = _TURNS[orientation]
-    turned = stored.swapaxes(0, 1) if swap else stored
-    return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
-
-
-def as_stored(upright: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
-    """Each orientation undoes itself, but for the two quarter turns, which undo each other."""
-    return turned_upright(upright, {6: 8, 8: 6}.get(orientation, orientation))
-
-
 def _needs_raster_reader(image: Image.Image) -> bool:
-    """Deep colours and transparency are shown to a network just as `segment` shows them."""
-    if image.format == "TIFF":
-        return image.getexif().get(ExifTags.Base.Orientation, 1) == 1 and image.mode != "CMYK"
+    """Pillow would clip deep colours, and show whatever lies under transparent pixels."""
     deep = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ()))
-    return image.format == "PNG" and (deep or image.has_transparency_data)
+    return image.format == "TIFF" or deep or image.has_transparency_data
+
+
+def _is_for_pillow_alone(image: Image.Image) -> bool:
+    turned = image.format == "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    return turned or image.mode == "CMYK"
 
 
 @dataclass(frozen=True)
@@ -111,15 +105,28 @@ class Photo:
         return mirroring @ Affine.permutation() if swap else mirroring
 
     def upright(self, stored: NDArray[Scalar]) -> NDArray[Scalar]:
-        return turned_upright(stored, self.orientation)
+        swap, mirror, flip = _TURNS[self.orientation]
+        turned = stored.swapaxes(0, 1) if swap else stored
+        return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
 
-    def rgb(self) -> Rgb:
+    def rgb(self) -> NDArray[np.uint8]:
         with self.open() as image:
-            if self.embedded or not _needs_raster_reader(image):
+            if not _needs_raster_reader(image):
                 return self.upright(np.array(image.convert("RGB")))
-        with open_orthophoto(self.path) as raster:
+        return self.upright(self.as_mapped()[0])
+
+    def as_mapped(self) -> tuple[NDArray[np.uint8], float | None]:
+        """The stored pixels and their size in mm, as `segment` reads them.
+
+        JPEG decoders differ by a grey level or two, which moves a few pixels of a mask.
+        """
+        with self.open() as image:
+            if self.embedded or _is_for_pillow_alone(image):
+                return np.array(image.convert("RGB")), None
+        with _OPENING, open_orthophoto(self.path) as raster:
             pixels = raster.read(raster.box)
-        return self.upright(pixels.rgb if pixels else np.zeros((*self.stored_size, 3), np.uint8))
+        blank = np.zeros((*self.stored_size, 3), np.uint8)
+        return pixels.rgb if pixels else blank, raster.pixel_size_mm
 
     def transparent(self) -> Mask | None:
         if not self._header[2]:

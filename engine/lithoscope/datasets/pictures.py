@@ -9,6 +9,7 @@ from typing import Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.shapes import IGNORE, Mask, Shape, Size, burn, patches_of
 
 Rgb = NDArray[np.uint8]
@@ -81,8 +82,8 @@ class Content(Protocol):
     def size(self) -> Size: ...
 
     @property
-    def orientation(self) -> int:
-        """The EXIF orientation by which the stored pixels were turned."""
+    def photo(self) -> Photo | None:
+        """The picture's own file; None for a window of an orthophoto."""
 
     def rgb(self) -> Rgb: ...
 
@@ -124,7 +125,8 @@ class LabelledPicture:
     @property
     def is_its_file(self) -> bool:
         """Whether `path` is this very picture, whole and upright."""
-        return self.content.orientation == 1 and PurePosixPath(self.name).name == self.path.name
+        photo = self.content.photo
+        return photo is not None and not photo.embedded and photo.orientation == 1
 
     def read_rgb(self) -> Rgb:
         return self.content.rgb()

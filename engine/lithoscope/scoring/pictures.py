@@ -10,7 +10,6 @@ import numpy as np
 from lithoscope import progress
 from lithoscope.datasets.overlays import class_colours
 from lithoscope.datasets.parallel import each_in_parallel
-from lithoscope.datasets.photos import as_stored, turned_upright
 from lithoscope.datasets.pictures import SPLITS, LabelledPicture, LabelledSet
 from lithoscope.datasets.writing import unique_stems
 from lithoscope.errors import LithoscopeError
@@ -74,15 +73,16 @@ def score_pack(labelled: LabelledSet, split: str, trial: Trial, folder: Path) ->
 
     def score(index: int) -> Tally:
         picture = pictures[index]
+        photo = picture.content.photo
+        assert photo, "a labelled folder holds whole photos"
         # `segment` sees a photo's pixels as they are stored, whatever its EXIF says.
-        turn = picture.content.orientation
-        size_mm = picture.pixel_size_m and 1000 * picture.pixel_size_m
-        rgb = as_stored(picture.read_rgb(), turn)
+        rgb, size_mm = photo.as_mapped()
+        size_mm = 1000 * picture.pixel_size_m if picture.pixel_size_m else size_mm
         masks = picture_masks(segmenter, rgb, trial.sensitivity, size_mm)
         packed[index] = {}
         for name in (name for name in matches if name in picture.classes):
             found = np.logical_or.reduce([masks[pack.keys.index(key)] for key in matches[name]])
-            bits = np.packbits(turned_upright(found, turn))
+            bits = np.packbits(photo.upright(found))
             packed[index][name] = zlib.compress(bits.tobytes(), 1)
         comparison = compare(index)
         agreement_image(comparison.verdicts).save(

@@ -56,10 +56,6 @@ class DrawnContent:
     def size(self) -> Size:
         return self.photo.size
 
-    @property
-    def orientation(self) -> int:
-        return self.photo.orientation
-
     def rgb(self) -> Rgb:
         return self.photo.rgb()
 

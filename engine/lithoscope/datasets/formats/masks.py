@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.datasets.formats.class_names import read_class_names
+from lithoscope.datasets.formats.class_names import is_background, read_class_names, read_lines
 from lithoscope.datasets.formats.planes import UNKNOWN_NUMBER, planes_file, with_planes
 from lithoscope.datasets.layout import listed
 from lithoscope.datasets.photos import Photo
@@ -26,7 +26,6 @@ Codes = NDArray[np.unsignedinteger[Any]]
 
 _GREY = 0x010101
 _MOST_UNNAMED = 24  # More values than this are the soft edges of one class.
-_BACKGROUND = re.compile(r"_*background_*", re.IGNORECASE)
 _COLOURED_NAME = re.compile(
     r"(?P<name>.+?)[\s:,;=]+(?:#(?P<hex>[0-9a-fA-F]{6})|"
     r"\(?(?P<r>\d{1,3})[\s,;]+(?P<g>\d{1,3})[\s,;]+(?P<b>\d{1,3})\)?(?::.*)?)"
@@ -51,19 +50,19 @@ class Legend:
         return Labels.of(size, masks, unknown)
 
 
-def numbered_legend(names: Sequence[str]) -> Legend:
-    return Legend(_grouped(dict(enumerate(names, 1))), unknown=UNKNOWN_NUMBER)
+def numbered_legend(names: Mapping[int, str]) -> Legend:
+    classes = {number: name for number, name in names.items() if not is_background(name)}
+    return Legend(_grouped(classes), unknown=None if UNKNOWN_NUMBER in names else UNKNOWN_NUMBER)
 
 
 def read_legend(masks: Sequence[Photo], names_file: Path | None) -> Legend:
     """Decide once for all masks, since one mask alone may not show how it is encoded."""
-    lines = list(read_class_names(names_file).values()) if names_file else []
-    lines = [line for line in lines if not line.startswith("#")]
+    lines = read_lines(names_file) if names_file else []
     coloured = [match for line in lines if (match := _COLOURED_NAME.fullmatch(line))]
     if lines and len(coloured) == len(lines):
         return _colour_legend(masks, {_colour(match): match["name"] for match in coloured})
-    names = [line for line in lines if line != "__ignore__"]
-    names = names[1:] if names and _BACKGROUND.fullmatch(names[0]) else names
+    numbered = read_class_names(names_file, first=1) if names_file else {}
+    names = [name for name in numbered.values() if not is_background(name)]
     found = _values_in(masks, by_colour=False)
     if found is None:
         return _unlisted_colours(masks, names, names_file)
@@ -77,17 +76,22 @@ def read_legend(masks: Sequence[Photo], names_file: Path | None) -> Legend:
         return Legend({name: (numbers[0],)}, unknown=UNKNOWN_NUMBER)
     if not names:
         return Legend({f"class_{n}": (n,) for n in numbers}, unknown=UNKNOWN_NUMBER)
-    if not numbers and marked:
+    if not numbers and marked and UNKNOWN_NUMBER not in numbered:
         raise LithoscopeError(
             f"{names_file} names {len(names)} classes, but the masks are black and white. "
             "Name one class, or number the classes 1, 2, … in the masks."
         )
-    if numbers and numbers[-1] > len(names):
+    if nameless := [number for number in numbers if number not in numbered]:
         raise LithoscopeError(
-            f"{found[numbers[-1]]} has the value {numbers[-1]}, but {names_file} names only "
+            f"{found[nameless[-1]]} has the value {nameless[-1]}, but {names_file} names only "
             f"{len(names)} ({listed(names)}). Name the classes 1, 2, … there, one on each line."
         )
-    return numbered_legend(names)
+    if 0 in numbered and not is_background(numbered[0]):
+        raise LithoscopeError(
+            f"{names_file} gives 0 to {numbered[0]}, but in a mask 0 is the background. "
+            "Number the classes 1, 2, … and remove that line."
+        )
+    return numbered_legend(numbered)
 
 
 def _unlisted_colours(masks: Sequence[Photo], names: list[str], file: Path | None) -> Legend:
@@ -115,7 +119,7 @@ def _colour_legend(masks: Sequence[Photo], names: dict[int, str]) -> Legend:
                 f"{mask} has the colour #{colour:06x}, which the list of classes does not name. "
                 f"Add a line such as 'crack #{colour:06x}', or 'background #{colour:06x}'."
             )
-    classes = {colour: name for colour, name in names.items() if not _BACKGROUND.fullmatch(name)}
+    classes = {colour: name for colour, name in names.items() if not is_background(name)}
     return Legend(_grouped(classes), by_colour=True)
 
 
@@ -165,10 +169,6 @@ class MaskedContent:
     @property
     def size(self) -> Size:
         return self.photo.size
-
-    @property
-    def orientation(self) -> int:
-        return self.photo.orientation
 
     def rgb(self) -> Rgb:
         return self.photo.rgb()

@@ -1,5 +1,6 @@
 """YOLO: a text file for each picture, with a box or polygon on each line, as fractions."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -39,14 +40,17 @@ def _read_file(path: Path, names: Mapping[int, str]) -> Drawing:
     with reading(path, "YOLO"):
         lines = read_text(path).splitlines()
     for number, text in enumerate(lines, 1):
-        if text.strip():
+        if text.strip(" \t,;") and not text.lstrip().startswith("#"):
             with reading(path, f"YOLO at line {number}"):
                 found.append(_read_line(text, names))
     return Drawing(path, None, tuple(found), UNIT_SQUARE, tuple(names.values()))
 
 
 def _read_line(text: str, names: Mapping[int, str]) -> shapes.Shape:
-    index, *values = map(float, text.split())
+    # Where spaces or semicolons part the numbers, a comma inside one is a decimal comma.
+    parts = re.findall(r"[^\s;]+", re.sub(r",(?=\s|$)", " ", text.replace('"', "")))
+    parts = parts[0].split(",") if len(parts) == 1 else [part.replace(",", ".") for part in parts]
+    index, *values = map(float, filter(None, parts))
     if index not in names:
         raise ValueError(f"class {index:g} has no name (the list has {len(names)}, from 0)")
     if len(values) < 4:
