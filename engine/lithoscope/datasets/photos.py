@@ -38,6 +38,17 @@ _OPENING = threading.Lock()
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
+def turned_upright(stored: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
+    swap, mirror, flip = _TURNS[orientation]
+    turned = stored.swapaxes(0, 1) if swap else stored
+    return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
+
+
+def as_stored(upright: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
+    """Each orientation undoes itself, but for the two quarter turns, which undo each other."""
+    return turned_upright(upright, {6: 8, 8: 6}.get(orientation, orientation))
+
+
 def _needs_raster_reader(image: Image.Image) -> bool:
     """Pillow would clip deep colours, and show whatever lies under transparent pixels."""
     deep = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ()))
@@ -105,9 +116,7 @@ class Photo:
         return mirroring @ Affine.permutation() if swap else mirroring
 
     def upright(self, stored: NDArray[Scalar]) -> NDArray[Scalar]:
-        swap, mirror, flip = _TURNS[self.orientation]
-        turned = stored.swapaxes(0, 1) if swap else stored
-        return np.ascontiguousarray(turned[:: 1 - 2 * flip, :: 1 - 2 * mirror])
+        return turned_upright(stored, self.orientation)
 
     def rgb(self) -> NDArray[np.uint8]:
         with self.open() as image:
