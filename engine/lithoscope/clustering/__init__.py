@@ -1,0 +1,1 @@
+"""Weak labels: a wall divided into clusters of like colour."""
