@@ -6,6 +6,7 @@ from lithoscope.tools.demo import demo
 from lithoscope.tools.doctor import doctor
 from lithoscope.tools.evaluate import evaluate
 from lithoscope.tools.prelabel import prelabel
+from lithoscope.tools.quantify import quantify
 from lithoscope.tools.segment import segment
 from lithoscope.version import __version__
 
@@ -17,5 +18,6 @@ __all__ = [
     "doctor",
     "evaluate",
     "prelabel",
+    "quantify",
     "segment",
 ]

@@ -3,7 +3,8 @@
 import re
 import tomllib
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lithoscope.errors import LithoscopeError
@@ -26,17 +27,20 @@ HATCH_ANGLES = {
 }
 HATCHES = ("solid", "dots", *HATCH_ANGLES)
 
-# For classes that users name. The shipped classes use none of these; the colours are Paul Tol's.
+# For classes that users name. The shipped classes use none of these colours, which are Paul Tol's.
 SPARE_COLOURS = ("#332288", "#aa4499", "#882255", "#44aa99", "#999933", "#117733", "#cc6677")
 SPARE_HATCHES = ("shallow", "back_shallow", "steep", "back_steep", "shallow_cross")
 
 
 @dataclass(frozen=True)
 class DamageClass:
+    """`materials` are those on which it is to be expected."""
+
     key: str
     term: str
     colour: str
     hatch: str
+    materials: Sequence[str] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):
@@ -69,9 +73,12 @@ class Taxonomy:
         )
 
 
-def load_taxonomy(path: Path = SHIPPED) -> Taxonomy:
+def load_taxonomy(path: Path | None = None) -> Taxonomy:
+    """The shipped classes, with those of a user's file added or in their place."""
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = {}
+        for file in filter(None, (SHIPPED, path)):
+            tables |= tomllib.loads(file.read_text(encoding="utf-8-sig"))
         return Taxonomy(tuple(DamageClass(key, **table) for key, table in tables.items()))
     except (OSError, ValueError, TypeError) as error:
         raise LithoscopeError(

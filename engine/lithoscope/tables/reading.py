@@ -23,6 +23,10 @@ SEPARATORS = ",;\t| "
 # What spreadsheets save as text, in the West and in China.
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
+INVISIBLE = str.maketrans({"\xa0": " ", **dict.fromkeys("\0\ufeff\u200b")})
+# Rows that are no data: a comment or a sum, and units under the headings.
+REMARK = r"#(\s.*)?|```.*|(grand |sub-? ?)?(total|sum):?"
+UNIT = r"|[(\[].*[)\]]|[mck]?m[23²³]?|°[CF]?|% ?(RH)?|[€$£¥]|EUR|USD|GBP|kg|px"
 
 Cells = Sequence[Any]
 Value = TypeVar("Value")
@@ -66,7 +70,7 @@ class Table:
     def moments(self, name: str, time_column: str = "") -> list[datetime | None]:
         """With `time_column`, the time of day is in a column of its own."""
         orders = day_orders(self._typed(name))
-        times = iter(zip(self.texts(name), self.texts(time_column), strict=True))
+        times = zip(self.texts(name), self.texts(time_column), strict=True)
         joined = [day and f"{day} {clock}".strip() for day, clock in times]
         return self._parsed(name, lambda cell: parse_moment(cell, orders), joined)
 
@@ -102,11 +106,15 @@ class Table:
 
 
 def read_table(
-    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    sheet: str = "",
 ) -> Table:
     """The table under the first row that names all `required` columns, in any sheet.
 
     `aliases` lists other headings for a column, as patterns for the whole of their `name_of`.
+    A workbook's sheet named `sheet` is searched first.
     """
     if not path.is_file():
         raise LithoscopeError(f"The table {path} does not exist. Check the path.")
@@ -114,7 +122,8 @@ def read_table(
         raise LithoscopeError(f"{path} is past the limit of {LARGEST_MB} MB for a table. Split it.")
     lacking = list(required)
     try:
-        for separator, rows in _workbook(path) if zipfile.is_zipfile(path) else _delimited(path):
+        readings = _workbook(path, sheet) if zipfile.is_zipfile(path) else _delimited(path)
+        for separator, rows in readings:
             numbered = ((line, list(map(_trimmed, row))) for line, row in enumerate(rows, 1))
             filled = ((line, row) for line, row in numbered if any(map(_text, row)))
             for _, row in islice(filled, HEADER_WITHIN):
@@ -146,12 +155,14 @@ def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
         yield separator, csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _workbook(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
+def _workbook(path: Path, first: str) -> Iterator[tuple[str, Iterator[Cells]]]:
     from openpyxl import load_workbook
 
     with warnings.catch_warnings(action="ignore"):
         book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    for sheet in sorted(book.worksheets, key=lambda one: one.sheet_state != "visible"):
+    for sheet in sorted(
+        book.worksheets, key=lambda one: (one.title != first, one.sheet_state != "visible")
+    ):
         sheet.reset_dimensions()
         yield "", sheet.iter_rows(values_only=True)
 
@@ -169,11 +180,9 @@ def _names(header: Cells, aliases: Mapping[str, Sequence[str]]) -> list[str]:
 def _table(
     path: Path, header: Cells, names: list[str], body: list[tuple[int, list[Any]]], separator: str
 ) -> Table:
-    body = [
-        (line, row)
-        for line, row in body
-        if row != header and not re.match(r"#\s", _text(row[0]) + " ")
-    ]
+    body = [(line, row) for line, row in body if row != header and not _is_remark(row)]
+    if len(body) > 1 and all(re.fullmatch(UNIT, _text(cell)) for cell in body[0][1]):
+        del body[0]
     for line, row in body if separator else ():
         if any(row[len(names) :]):
             raise LithoscopeError(
@@ -194,11 +203,17 @@ def _table(
     return Table(path, headings, [line for line, _ in body], columns, separator)
 
 
+def _is_remark(row: Cells) -> bool:
+    first = next(filter(None, map(_text, row)))
+    return bool(re.fullmatch(REMARK, first, re.IGNORECASE))
+
+
 def _trimmed(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
+    text = unicodedata.normalize("NFC", cell).translate(INVISIBLE).strip()
     # The apostrophe is what keeps a spreadsheet from running the text as a formula.
-    return re.sub("^'(?=[-=+@])", "", unicodedata.normalize("NFC", cell).strip("\ufeff").strip())
+    return re.sub("^'(?=[-=+@])", "", text)
 
 
 def _text(cell: Any) -> str:

@@ -1,0 +1,45 @@
+"""The surveys in a folder, and the guard that keeps a result from replacing one."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from lithoscope.errors import LithoscopeError
+from lithoscope.survey.geopackage import open_geopackage
+
+
+def surveys_in(source: Path, subfolders: bool = False) -> list[Path]:
+    """A file stands for itself. In a folder, results and other layers are passed over."""
+    if not source.is_dir():
+        return [source]
+    found = []
+    for path in sorted(source.rglob("*") if subfolders else source.iterdir()):
+        hidden = any(part.startswith(".") for part in path.relative_to(source).parts)
+        if path.suffix.lower() == ".gpkg" and path.is_file() and not hidden:
+            with open_geopackage(path) as package:
+                if package.has("damage") and package.has("runs"):
+                    found.append(path)
+    if not found:
+        raise LithoscopeError(f"{source} holds no survey. Choose a folder that Map damage filled.")
+    return found
+
+
+def check_replaceable(path: Path, main: str, others: Collection[str] = ()) -> None:
+    """A GeoPackage is replaced only if it has the layer `main`, and beside it only `others`."""
+    if path.suffix.lower() != ".gpkg":
+        raise LithoscopeError(f"{path} must end in .gpkg.")
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with open_geopackage(path) as package:
+        layers = {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
+    foreign = layers - {main, *others, "layer_styles"} if main in layers else layers
+    if foreign:
+        raise LithoscopeError(
+            f"{path} holds the layer '{min(foreign)}', which would be lost. Name a new file."
+        )
+
+
+def check_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    files = {Path(str(path).partition("|")[0]).resolve() for path in inputs if path}
+    for path in outputs:
+        if path and path.resolve() in files:
+            raise LithoscopeError(f"{path} is also an input, and would be lost. Name a new file.")
