@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProject,
+    QgsTask,
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
@@ -24,7 +25,8 @@ class Transcript(QgsProcessingFeedback):
 
     def __init__(self) -> None:
         super().__init__(False)
-        self.said: list[str] = []
+        # The last thing that a tool says is its summary.
+        self.summary = ""
         self.warnings: list[str] = []
         self.errors: list[str] = []
 
@@ -35,7 +37,7 @@ class Transcript(QgsProcessingFeedback):
         self.line.emit(text)
 
     def pushInfo(self, text: str) -> None:
-        self.said.append(text)
+        self.summary = text
         self.line.emit(text)
 
     def pushWarning(self, text: str) -> None:
@@ -53,8 +55,10 @@ class Job(QObject):
     succeeded = pyqtSignal(object)
     failed = pyqtSignal(str)
 
-    def __init__(self, tool: str, parameters: dict[str, Any]) -> None:
+    def __init__(self, tool: str, parameters: dict[str, Any], hidden: bool = False) -> None:
+        """A `hidden` job stays out of the task bar, and QGIS does not announce its end."""
         super().__init__()
+        self._flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Hidden if hidden else QgsTask.Flag.CanCancel
         self.transcript = Transcript()
         self._algorithm = QgsApplication.processingRegistry().algorithmById(f"lithoscope:{tool}")
         self._parameters = parameters
@@ -64,7 +68,7 @@ class Job(QObject):
     def start(self) -> None:
         _running.add(self)
         task = QgsProcessingAlgRunnerTask(
-            self._algorithm, self._parameters, self._context, self.transcript
+            self._algorithm, self._parameters, self._context, self.transcript, self._flags
         )
         if task.isCanceled():
             self._finish(False, {})

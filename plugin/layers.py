@@ -8,6 +8,7 @@ from pathlib import Path
 from qgis.core import QgsMapLayer, QgsProject, QgsProviderRegistry, QgsVectorLayer
 
 from .engine_link.errors import EngineError
+from .notices import notices
 from .resources import tr
 
 # From the bottom of the map to the top.
@@ -15,7 +16,7 @@ SURVEY_LAYERS = ("coverage", "damage", "cracks")
 
 
 def file_of(layer: QgsMapLayer) -> Path | None:
-    if layer.providerType() not in ("ogr", "gdal"):
+    if layer.providerType() not in ("ogr", "gdal", "pdal", "copc", "mdal"):
         return None
     path = _source_parts(layer).get("path")
     return Path(path).resolve() if path else None
@@ -60,6 +61,19 @@ def survey_layer(survey: Path, table: str) -> QgsVectorLayer:
     return layer
 
 
+def show_survey(project: QgsProject, survey: Path) -> None:
+    """Add those of its layers that the project lacks, on top."""
+    shown = {table_of(layer) for layer in layers_in(project, survey)}
+    for table in SURVEY_LAYERS:
+        if table not in shown:
+            show_on_top(project, survey_layer(survey, table))
+
+
+def show_on_top(project: QgsProject, layer: QgsMapLayer) -> None:
+    project.addMapLayer(layer, False)
+    project.layerTreeRoot().insertLayer(0, layer)
+
+
 def save_edits(project: QgsProject, place: Path, stop_editing: bool = False) -> list[str]:
     """The engine sees only what is in the file. Returns the names of the layers that were saved."""
     saved = []
@@ -75,12 +89,12 @@ def save_edits(project: QgsProject, place: Path, stop_editing: bool = False) -> 
     return saved
 
 
-def hold(project: QgsProject, place: Path) -> Callable[[], None]:
-    """Bar edits while the engine rewrites a file, since it may replace the very row edited.
+def hold(project: QgsProject, place: Path, bar: bool) -> Callable[[], None]:
+    """`bar` edits while the engine rewrites a file, since it may replace the very row edited.
 
-    The function returned lifts the bar and shows the file's new content.
+    The function returned lifts the bar and shows the file's new content, added fields included.
     """
-    shown = layers_in(project, place)
+    shown = layers_in(project, place) if bar else []
     vectors = [one for one in shown if isinstance(one, QgsVectorLayer) and not one.readOnly()]
     for layer in vectors:
         layer.setReadOnly(True)
@@ -93,5 +107,6 @@ def hold(project: QgsProject, place: Path) -> Callable[[], None]:
                 layer.updateExtents()
                 layer.setReadOnly(False)
             layer.triggerRepaint()
+            notices.rewritten.emit(layer.id())
 
     return release

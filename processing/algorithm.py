@@ -19,8 +19,8 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..plugin import layers, main_thread
 from ..plugin.engine_link import installation
-from ..plugin.engine_link.client import for_algorithms
-from ..plugin.engine_link.errors import SetupNeededError
+from ..plugin.engine_link.client import Reply, for_algorithms
+from ..plugin.engine_link.errors import SetupNeededError, for_processing
 from ..plugin.notices import notices
 from ..plugin.resources import icon, tr
 from .arguments import Given, engine_arguments
@@ -37,6 +37,7 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         self._tool = tool
         self._arguments: Values = {}
         self._outputs: Values = {}
+        self._to_load: Values = {}
 
     def createInstance(self) -> ToolAlgorithm:
         return ToolAlgorithm(self._tool)
@@ -60,7 +61,7 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         return [self._tool.name, "heritage", "conservation", "damage", "crack", "facade"]
 
     def shortDescription(self) -> str:
-        return tr(self._tool.help.partition("\n\n")[0].replace("\n", " "))
+        return tr(self._tool.purpose)
 
     def shortHelpString(self) -> str:
         paragraphs = [escape(tr(one.replace("\n", " "))) for one in self._tool.help.split("\n\n")]
@@ -85,20 +86,16 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         self, parameters: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         self._arguments = engine_arguments(self._tool, Given(self, parameters, context, feedback))
+        # QGIS forgets these when the algorithm goes on in another thread.
+        self._to_load = context.layersToLoadOnCompletion()
         return True
 
     def processAlgorithm(
         self, parameters: Values, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Values:
-        try:
-            installation.engine_interpreter(self._tool.extra)
-            with self._files_handed_over(context.project() or QgsProject.instance(), feedback):
-                reply = for_algorithms.call(self._tool.name, self._arguments, feedback)
-        except SetupNeededError as error:
-            notices.setup_needed.emit(str(error), error.extra)
-            raise
-        for line in reply.summary.splitlines():
-            feedback.pushInfo(line)
+        with for_processing():
+            reply = self._call(context.project() or QgsProject.instance(), feedback)
+        feedback.pushInfo(reply.summary)
         for cause in reply.result.get("failed", {}).values():
             feedback.reportError(cause, fatalError=False)
         self._outputs = output_values(self._tool, self._arguments, reply.result)
@@ -108,8 +105,17 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Values:
         if self._outputs:
-            load_on_completion(self._tool, self._outputs, context)
+            load_on_completion(self._tool, self._outputs, self._to_load, context)
         return self._outputs
+
+    def _call(self, project: QgsProject, feedback: QgsProcessingFeedback) -> Reply:
+        try:
+            installation.engine_interpreter(self._tool.extra)
+            with self._files_handed_over(project, feedback):
+                return for_algorithms.call(self._tool.name, self._arguments, feedback)
+        except SetupNeededError as error:
+            notices.setup_needed.emit(str(error), error.extra)
+            raise
 
     @contextmanager
     def _files_handed_over(
@@ -125,7 +131,7 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
                     save = partial(layers.save_edits, project, place, stop_editing=field.written)
                     for name in main_thread.call(save):
                         feedback.pushInfo(tr("Saved your edits to {}.").format(name))
-                    if field.written:
-                        release = main_thread.call(partial(layers.hold, project, place))
-                        held.callback(main_thread.post, release)
+                    if field.written or field.kind == "survey":
+                        hold = partial(layers.hold, project, place, bar=field.written)
+                        held.callback(main_thread.post, main_thread.call(hold))
             yield

@@ -75,7 +75,7 @@ def _absolute(path: str) -> str:
 
 
 def _destination(field: Field, given: Given) -> str | None:
-    is_layer = field.kind in ("survey", "vector", "raster")
+    is_layer = field.kind in ("survey", "vector", "raster", "cloud")
     path = given.read("OutputLayer" if is_layer else "FileOutput", field.key)
     return _absolute(path) if path else None
 
@@ -87,6 +87,9 @@ def _setting(field: Field, given: Given) -> Any:
         if field.many:
             return given.read("EnumStrings", field.key)
         return value if isinstance(value, str) else given.read("String", field.key)
+    if field.name == "crs":
+        crs = given.read("Crs", field.key)
+        return crs.toWkt() if crs.isValid() else given.read("String", field.key)
     if not field.many:
         kinds = {"bool": "Boolean", "int": "Double", "float": "Double", "str": "String"}
         return given.read(kinds[field.type], field.key)
@@ -107,7 +110,7 @@ def _listed(name: str, given: Given) -> str:
 def _source(field: Field, given: Given) -> str:
     if field.kind == "vector":
         return _features(field, given)
-    if field.kind not in ("image", "raster", "survey", "source"):
+    if field.kind not in ("image", "raster", "survey", "source", "cloud"):
         return _absolute(given.read("File", field.key))
     value = given.values[field.key]
     if isinstance(value, str) and Path(value).exists():

@@ -10,7 +10,7 @@ from qgis.core import (
     QgsProcessing,
     QgsProcessingContext,
     QgsProcessingParameterBoolean,
-    QgsProcessingParameterDefinition,
+    QgsProcessingParameterCrs,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFile,
@@ -19,17 +19,17 @@ from qgis.core import (
     QgsProcessingParameterMapLayer,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterNumber,
+    QgsProcessingParameterPointCloudDestination,
     QgsProcessingParameterRasterDestination,
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
     QgsProcessingParameterVectorDestination,
     QgsProcessingParameterVectorLayer,
 )
+from qgis.core import QgsProcessingParameterDefinition as Definition
 
 from ..plugin.resources import tr
 from .descriptions import Field
-
-Definition = QgsProcessingParameterDefinition
 
 
 def _is_path_or_nothing(value: Any) -> bool:
@@ -45,6 +45,15 @@ class ImageParameter(QgsProcessingParameterRasterLayer):
 class SourceParameter(QgsProcessingParameterMapLayer):
     def checkValueIsAcceptable(self, value: Any, context: QgsProcessingContext = None) -> bool:
         return _is_path_or_nothing(value) or super().checkValueIsAcceptable(value, context)
+
+
+def any_file_filter() -> str:
+    """QGIS's own filter refuses a name without a dot, such as a pack's folder or python3."""
+    return tr("All files (*)")
+
+
+def model_filter() -> str:
+    return f"{tr('Models (pack.json *.onnx)')};;{any_file_filter()}"
 
 
 def title(field: Field) -> str:
@@ -70,11 +79,15 @@ def definitions(field: Field) -> list[Definition]:
 
 def _destination(field: Field) -> Definition:
     named = (field.key, title(field))
-    given = {"optional": not field.required, "createByDefault": field.required}
+    # A default such as a folder in the working directory means nothing in QGIS.
+    needed = field.required or field.default is not None
+    given = {"optional": not needed, "createByDefault": needed}
     if field.kind in ("survey", "vector"):
         return QgsProcessingParameterVectorDestination(*named, **given)
     if field.kind == "raster":
         return QgsProcessingParameterRasterDestination(*named, **given)
+    if field.kind == "cloud":
+        return QgsProcessingParameterPointCloudDestination(*named, **given)
     if field.kind in ("folder", "model"):
         return QgsProcessingParameterFolderDestination(*named, **given)
     kinds = f"{field.suffix[1:].upper()} (*{field.suffix})" if field.suffix else ""
@@ -91,16 +104,18 @@ def _source(field: Field) -> Definition:
     layer_kinds = {
         "image": ImageParameter,
         "source": SourceParameter,
+        "cloud": SourceParameter,
         "raster": QgsProcessingParameterRasterLayer,
         "survey": QgsProcessingParameterVectorLayer,
         "vector": QgsProcessingParameterFeatureSource,
     }
     if field.kind in layer_kinds:
         return layer_kinds[field.kind](*named, optional=optional)
-    behaviour = QgsProcessingParameterFile.Behavior
-    return QgsProcessingParameterFile(
-        *named, behaviour.Folder if field.kind == "folder" else behaviour.File, optional=optional
-    )
+    if field.kind == "folder":
+        folder = QgsProcessingParameterFile.Behavior.Folder
+        return QgsProcessingParameterFile(*named, folder, optional=optional)
+    kinds = model_filter() if field.kind == "model" else any_file_filter()
+    return QgsProcessingParameterFile(*named, optional=optional, fileFilter=kinds)
 
 
 def _setting(field: Field) -> Definition:
@@ -119,6 +134,8 @@ def _setting(field: Field) -> Definition:
         return QgsProcessingParameterString(field.key, label, optional=not field.required)
     if field.type == "bool":
         return QgsProcessingParameterBoolean(*named, bool(field.default))
+    if field.name == "crs":
+        return QgsProcessingParameterCrs(*named, **given)
     if field.type == "str":
         return QgsProcessingParameterString(*named, field.default, optional=not field.required)
     kinds = QgsProcessingParameterNumber.Type

@@ -30,5 +30,8 @@ class LithoscopeProvider(QgsProcessingProvider):
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif"]
 
+    def supportedOutputPointCloudLayerExtensions(self) -> list[str]:
+        return ["laz", "las"]
+
     def supportsNonFileBasedOutput(self) -> bool:
         return False

@@ -7,6 +7,7 @@ from typing import Any
 
 from qgis.core import (
     QgsMapLayer,
+    QgsPointCloudLayer,
     QgsProcessingContext,
     QgsProcessingOutputBoolean,
     QgsProcessingOutputDefinition,
@@ -28,7 +29,7 @@ from ..plugin.resources import tr
 from .descriptions import Field, Tool
 from .parameters import title
 
-LAYER_KINDS = ("image", "raster", "vector", "survey")
+LAYER_KINDS = ("image", "raster", "cloud", "vector", "survey")
 # A folder of more surveys than this would bury the project in layers.
 MOST_SURVEYS_LOADED = 12
 
@@ -73,7 +74,7 @@ def _output(field: Field) -> QgsProcessingOutputDefinition:
 
 
 def output_values(tool: Tool, arguments: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-    values = {
+    values: dict[str, Any] = {
         field.key: result.get(field.name, arguments.get(field.name)) for field in _products(tool)
     }
     survey = _survey(tool)
@@ -82,7 +83,7 @@ def output_values(tool: Tool, arguments: dict[str, Any], result: dict[str, Any])
     return values
 
 
-def load_on_completion(tool: Tool, values: dict[str, Any], context: QgsProcessingContext) -> None:
+def load_on_completion(tool: Tool, values: dict[str, Any], to_load: dict[str, Any], context: QgsProcessingContext) -> None:
     """Replace each layer that QGIS means to load by the styled layers of that file.
 
     QGIS would load only a file's first layer, and without the style stored in it.
@@ -91,7 +92,7 @@ def load_on_completion(tool: Tool, values: dict[str, Any], context: QgsProcessin
     ours = {field.key: field for field in _products(tool) if field.kind in LAYER_KINDS}
     asked = {
         details.outputName: details.project
-        for source, details in pending.items()
+        for source, details in to_load.items()
         if _is_output(source, values.get(details.outputName))
     }
     context.setLayersToLoadOnCompletion(
@@ -128,10 +129,12 @@ def _new_layers(field: Field, place: Path, project: QgsProject) -> list[QgsMapLa
         shown = _tables_shown(project, file)
         if field.kind == "survey":
             layers += [survey_layer(file, table) for table in SURVEY_LAYERS if table not in shown]
+        elif field.kind == "cloud" and not shown:
+            layers.append(QgsPointCloudLayer(str(file), file.stem, "pdal"))
         elif not shown:
             kind = QgsVectorLayer if field.kind == "vector" else QgsRasterLayer
             layers.append(kind(str(file), file.stem))
-    return layers
+    return [layer for layer in layers if layer.isValid()]
 
 
 def _tables_shown(project: QgsProject, file: Path) -> set[str]:

@@ -16,10 +16,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QIcon
 
+from ..plugin.engine_link.errors import for_processing
 from ..plugin.engine_link.installation import EXTRAS, describe_extra
 from ..plugin.engine_link.setup import set_up
 from ..plugin.notices import notices
 from ..plugin.resources import icon, tr
+from .parameters import any_file_filter
 
 
 class SetupAlgorithm(QgsProcessingAlgorithm):
@@ -59,7 +61,7 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
         )
         self.addParameter(
             QgsProcessingParameterFile(
-                "PYTHON", tr("Python 3.11 or later to build it from"), optional=True
+                "PYTHON", tr("Python 3.11 or later to build it from"), optional=True, fileFilter=any_file_filter()
             )
         )
         self.addOutput(QgsProcessingOutputFile("INTERPRETER", tr("The engine's Python")))
@@ -72,11 +74,12 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         extras = self.parameterAsEnumStrings(parameters, "EXTRAS", context)
         python = self.parameterAsFile(parameters, "PYTHON", context)
-        interpreter = set_up(
-            [extra for extra in extras if extra],
-            feedback,
-            rebuild=self.parameterAsBoolean(parameters, "REBUILD", context),
-            python=Path(python).absolute() if python else None,
-        )
+        with for_processing():
+            interpreter = set_up(
+                [extra for extra in extras if extra],
+                feedback,
+                rebuild=self.parameterAsBoolean(parameters, "REBUILD", context),
+                python=Path(python).absolute() if python else None,
+            )
         notices.setup_finished.emit()
         return {"INTERPRETER": str(interpreter)}

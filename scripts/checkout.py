@@ -24,6 +24,10 @@ def requirements() -> dict[str, list[str]]:
     return {"base": project["dependencies"], **project["optional-dependencies"]}
 
 
+def extras() -> list[str]:
+    return list(read_project()["optional-dependencies"])
+
+
 def run(*command: str | Path) -> None:
     if status := subprocess.call(command):
         sys.exit(status)
@@ -36,15 +40,15 @@ def succeeds(*command: str | Path) -> bool:
         return False
 
 
-def prepare_environment(*extras: str) -> Path:
+def prepare_environment(*added: str) -> Path:
     """Returns the Python of a .venv that holds this checkout and these extras."""
     if not succeeds(PYTHON, "-c", "import pip"):
         print(f"Making {ENVIRONMENT}", flush=True)
         run(sys.executable, "-m", "venv", "--clear", ENVIRONMENT)
     installed = json.loads(INSTALLED.read_bytes()) if INSTALLED.exists() else {}
-    wanted = {"checkout": str(ROOT), **{part: requirements()[part] for part in ("base", *extras)}}
+    wanted = {"checkout": str(ROOT), **{part: requirements()[part] for part in ("base", *added)}}
     if any(installed.get(part) != wanted[part] for part in wanted):
-        target = f".[{','.join(extras)}]" if extras else "."
+        target = f".[{','.join(added)}]" if added else "."
         print(f"Installing {target} in {ENVIRONMENT}", flush=True)
         quietly = ("--quiet", "--disable-pip-version-check")
         run(PYTHON, "-m", "pip", "install", *quietly, "--no-compile", "--editable", target)

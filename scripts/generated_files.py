@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from checkout import ROOT, requirements
+
 from lithoscope.tools.declaration import TOOLS, Parameter, Tool
 from lithoscope.tools.description import describe_tools, full_help, usage_name
 

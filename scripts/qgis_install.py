@@ -47,6 +47,8 @@ class Qgis:
         variables = {
             **{name: value for name, value in os.environ.items() if name != "LITHOSCOPE_PYTHON"},
             "QT_QPA_PLATFORM": "offscreen",
+            # The application refuses to start without this variable, though it needs no screen.
+            "DISPLAY": os.environ.get("DISPLAY", ""),
             "QGIS_CUSTOM_CONFIG_PATH": str(profiles),
         }
         if not (self.prefix / "conda-meta").is_dir():

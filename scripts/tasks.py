@@ -8,11 +8,12 @@ from pathlib import Path
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("Lithoscope needs Python 3.11 or later.")
 
-from checkout import ROOT, prepare_environment, run
+from checkout import ROOT, extras, prepare_environment, run
 from plugin_zip import stage_qgis_side, write_zip
 from qgis_install import provide_qgis
 
 TYPED_FOLDERS = ("engine", "scripts", "models")
+IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile")
 
 
 def demo(arguments: list[str]) -> None:
@@ -22,16 +23,16 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     """Install the extras, the test tools and QGIS, then lint and test. Options go to pytest."""
-    python = prepare_environment("train", "test")
+    python = prepare_environment(*extras())
     provide_qgis(python)
     lint([])
     # The root's processing/ would hide QGIS's own if the working folder were on the path.
-    run(python, "-P", "-m", "pytest", *arguments)
+    run(python, "-P", "-m", "pytest", *IN_PARALLEL, *arguments)
 
 
 def lint(_: list[str]) -> None:
     """Run ruff on everything and mypy on the source."""
-    python = prepare_environment("train", "test")
+    python = prepare_environment(*extras())
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
     # The QGIS side is checked as the package that it is installed as.

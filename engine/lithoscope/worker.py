@@ -24,6 +24,16 @@ from lithoscope.tools.description import plain
 # What QGIS may call besides the tools.
 REQUESTS = {
     "prepare": "lithoscope.workbench.readiness:prepare",
+    "describe_image": "lithoscope.workbench.surveys:describe_image",
+    "describe_survey": "lithoscope.workbench.surveys:describe_survey",
+    "styles": "lithoscope.workbench.surveys:styles",
+    "measure": "lithoscope.workbench.surveys:measure",
+    "store_measures": "lithoscope.workbench.surveys:store_measures",
+    "copy_survey": "lithoscope.workbench.changes:copy_survey",
+    "changes": "lithoscope.workbench.changes:changes",
+    "follow_crack": "lithoscope.workbench.crack_paths:follow_crack",
+    "study_view": "lithoscope.workbench.outlining:study_view",
+    "outline": "lithoscope.workbench.outlining:outline",
 }
 PROGRESS_STEP = 0.002
 # How long a tool may take to unwind once QGIS has gone.

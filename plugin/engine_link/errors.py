@@ -1,9 +1,12 @@
 """How a call to the engine, or its set-up, can end without a result."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from qgis.core import QgsProcessingException
 
 
-class EngineError(QgsProcessingException):
+class EngineError(Exception):
     """Its message is for the user."""
 
 
@@ -17,3 +20,12 @@ class SetupNeededError(EngineError):
 
 class CancelledError(EngineError):
     pass
+
+
+@contextmanager
+def for_processing() -> Iterator[None]:
+    """Processing shows a traceback for any other exception, even for a subclass of its own."""
+    try:
+        yield
+    except EngineError as error:
+        raise QgsProcessingException(str(error)) from None

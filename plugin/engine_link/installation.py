@@ -68,7 +68,11 @@ def describe_extra(extra: str) -> str:
     """What an extra is for and what it costs, to be read before the download starts."""
     # On Linux, PyTorch comes with NVIDIA's libraries.
     size = tr("about 3 GB") if sys.platform == "linux" else tr("about 300 MB")
-    texts = {"train": tr("PyTorch, for teaching, training and the GPU ({} to download)")}
+    texts = {
+        "train": tr("PyTorch, for teaching, training and the GPU ({} to download)"),
+        "clouds": tr("Open3D and its readers, for point clouds (about 250 MB to download)"),
+        "export": tr("the writers of IFC, DXF and archives (about 70 MB to download)"),
+    }
     return texts.get(extra, extra).format(size)
 
 

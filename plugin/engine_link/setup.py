@@ -128,7 +128,7 @@ def _prepare(
 def _run(
     python: Path, arguments: list[str], feedback: QgsProcessingFeedback, start: float, end: float
 ) -> None:
-    """pip gives no total, so each line that it prints moves the bar part of the way that is left."""
+    """pip gives no total, so each line that it prints moves the bar part of the way left."""
     process = start_python(python, arguments)
     lines, last = Lines(process.stdout), deque[str](maxlen=4)
     feedback.setProgress(start)

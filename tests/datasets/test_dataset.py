@@ -134,10 +134,20 @@ def test_tiles_and_near_duplicates_stay_on_one_side(tmp_path):
     assert Counter(map(tuple, by_wall.values())) == {("train",): 3, ("val",): 1, ("test",): 1}
 
 
-def test_real_photos_of_one_crack_are_not_left_on_two_sides(data):
-    pictures = read_labelled_folder(data / "damage/crack-seg/val").pictures[:12]
-    groups = {picture.group for picture in split_pictures([*pictures])}
-    assert len(groups) >= 10
+def test_real_photos_of_one_crack_are_grouped(data, tmp_path):
+    twins = [{"2249", "1929"}, {"3578", "3447"}, {"3139", "3584"}]
+    folder = data / "damage/crack-seg"
+    others = [path.stem for path in sorted(folder.glob("test/images/*"))[:6]]
+    for stem in set(others).union(*twins):
+        for path in folder.glob(f"*/*/{stem}.*"):
+            shutil.copy(path, tmp_path)
+    shutil.copy(folder / "data.yaml", tmp_path)
+    groups = defaultdict(set)
+    for picture in split_pictures(read_labelled_folder(tmp_path).pictures):
+        groups[picture.group].add(picture.stem)
+    assert sorted(map(sorted, groups.values())) == sorted(
+        map(sorted, twins + [{o} for o in others])
+    )
 
 
 def test_a_given_split_is_kept_but_its_leaks_are_not(tmp_path, caplog):

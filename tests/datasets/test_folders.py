@@ -81,6 +81,13 @@ def test_labelme_linestrip_circle_and_rectangle(tmp_path):
     assert np.array_equal(masks["box"], PATCH)
 
 
+def test_one_name_typed_in_several_ways_is_one_class(tmp_path):
+    names = ["érosion  forte", "e\u0301rosion\nforte", " Érosion forte"]
+    shapes = [(name, "rectangle", [[10 * n, 0], [10 * n + 5, "4"]]) for n, name in enumerate(names)]
+    masks = masks_of(write_labelme(save(tmp_path / "a.png", texture(0)), shapes))
+    assert {name.lower(): mask.sum() for name, mask in masks.items()} == {"érosion forte": 60}
+
+
 def test_an_outline_that_crosses_itself_keeps_both_halves(tmp_path):
     bow_tie = [("loss", "polygon", [[0, 0], [80, 80], [80, 0], [0, 80]])]
     masks = masks_of(write_labelme(save(tmp_path / "a.png", texture(0)), bow_tie))
@@ -153,6 +160,8 @@ def test_yolo_names_that_disagree_with_their_count_are_refused(tmp_path):
         (2, ["0,background", "2,loss", "1,crack"], "loss"),
         (100, ["50 = crack", "100 = loss"], "loss"),
         (2, ["crack;loss"], "loss"),
+        (2, ["Classes:", "crack", "loss"], "loss"),
+        (2, ["id\tname", "1\tcrack", "2\tloss"], "loss"),
         ((255, 0, 0), ["crack #00ff00", "loss 255,0,0"], "loss"),
     ],
 )
@@ -170,6 +179,8 @@ def test_masks_and_their_class_names(tmp_path, value, classes, name):
         (PATCH * 255, ["crack", "loss"], "black and white"),
         (PATCH * 1 + patch(0, 40, 9, 50) * 2, ["crack"], "has the value 2"),
         (np.multiply.outer(PATCH, (9, 0, 0)), ["crack", "loss"], "which colour is which"),
+        (PATCH * 2, ["North wall", "", "crack", "loss"], "may be a title"),
+        (PATCH * 2, ["0 crack", "1 moss", "2 loss"], "0 is the background"),
         (PATCH[:50], ["crack"], "128 x 50 px"),
     ],
 )
@@ -196,11 +207,11 @@ def test_packed_coco_run_lengths(tmp_path):
     save(tmp_path / "a.png", texture(0))
     # What pycocotools encodes PATCH as.
     mask = {
-        "size": [96, 128],
+        "size": [96.0, "128"],
         "counts": "X`1h0X20000000000000000000000000000000000000000000000000000000000000h_7",
     }
     document = {
-        "images": [{"id": 1, "file_name": "C:\\photos\\A.PNG"}],
+        "images": [{"id": 1.0, "file_name": "C:\\photos\\A.PNG"}],
         "categories": [{"id": 7, "name": "loss"}],
         "annotations": [{"image_id": 1, "category_id": 7, "segmentation": mask}],
     }
@@ -213,6 +224,7 @@ def test_packed_coco_run_lengths(tmp_path):
     [
         ("a.json", '{"shapes": [', "not valid JSON"),
         ("a.json", '{"shapes": [{"points": []}]}', "'label' is missing"),
+        ("a.json", '{"shapes": [{"label": " ", "points": [[1, 1]]}]}', "class has no name"),
         ("a.xml", "<annotation><object>", "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "not valid XML"),
         ("a.xml", "<annotations><track/></annotations>", "video tracks"),

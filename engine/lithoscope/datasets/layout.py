@@ -33,6 +33,14 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def class_name_of(typed: object) -> str:
+    """A name on one line, spelled the same whichever keyboard or system it came from."""
+    text = unicodedata.normalize("NFKC", "" if typed is None else str(typed))
+    if not (name := " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())):
+        raise ValueError("a class has no name")
+    return name
+
+
 def split_named(name: str) -> Split | None:
     splits: dict[str, Split] = {"train": "train", "val": "val", "test": "test"}
     match = _SPLIT_NAME.fullmatch(folded(name))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from lithoscope.datasets.layout import folded, listed
+from lithoscope.datasets.layout import class_name_of, folded, listed
 from lithoscope.errors import LithoscopeError
 
 
@@ -22,5 +22,5 @@ def parse_renames(entries: Iterable[str] | None, classes: Sequence[str]) -> dict
                 raise LithoscopeError(
                     f"There is no class {old!r} to rename. The labels have {listed(classes, 12)}."
                 )
-            renames |= dict.fromkeys(matches, new or None)
+            renames |= dict.fromkeys(matches, class_name_of(new) if new else None)
     return renames

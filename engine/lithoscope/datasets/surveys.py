@@ -7,10 +7,9 @@ import numpy as np
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.layers import Layer, read_layer
 from lithoscope.storage import checksum
-from lithoscope.survey.defects import digests
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.reading import Survey, read_survey
-from lithoscope.survey.tables import UNCLASSIFIED, read_damage
+from lithoscope.survey.tables import UNCLASSIFIED
 
 
 def survey_at(source: Path) -> Survey | None:
@@ -27,15 +26,11 @@ def survey_at(source: Path) -> Survey | None:
 
 def layer_of(survey: Survey) -> Layer:
     """A prediction that somebody reshaped or gave another class has become their own."""
-    with open_geopackage(survey.path) as package:
-        rows = read_damage(package, survey.runs)
-    shapes = np.array([row.defect.shape for row in rows], object)
     classes, statuses = [], []
-    for row, digest in zip(rows, digests(shapes), strict=True):
-        key, status = row.defect.key, row.defect.status
-        edited = (row.predicted_class, row.predicted_digest) != (key, digest)
-        classes.append(None if key == UNCLASSIFIED else key)
-        statuses.append("manual" if edited and status == "predicted" else status)
+    for one in survey.defects:
+        classes.append(None if one.key == UNCLASSIFIED else one.key)
+        statuses.append("manual" if one.edited and one.status == "predicted" else one.status)
+    shapes = np.array([one.shape for one in survey.defects], object)
     fields = {"class": np.array(classes, object), "status": np.array(statuses, object)}
     return Layer(survey.path, shapes, fields, survey.grid.crs)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from lithoscope.datasets.layout import folded, listed
+from lithoscope.datasets.layout import class_name_of, folded, listed
 from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX, Mask, Shape, burn, clip, repaired
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
@@ -153,7 +153,7 @@ def _texts(layer: Layer, names: Sequence[str]) -> list[str]:
 def _text(value: object) -> str:
     if isinstance(value, float):  # A field of whole numbers that has empty values.
         return "" if np.isnan(value) else f"{value:g}"
-    return "" if value is None else " ".join(str(value).split())
+    return class_name_of(value) if value is not None and str(value).strip() else ""
 
 
 def _line_widths(layer: Layer, grid: Grid, default: float) -> list[float]:

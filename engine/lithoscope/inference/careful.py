@@ -52,10 +52,10 @@ class OnnxJudge:
     device = "cpu"
     batch_size = 1
 
-    def __init__(self, pack: Pack) -> None:
+    def __init__(self, pack: Pack, foundation: Runtime | None = None) -> None:
         from lithoscope.inference.onnx_runtime import OnnxRuntime
 
-        self._foundation = foundation_runtime(pack)
+        self._foundation = foundation or foundation_runtime(pack)
         self._head = OnnxRuntime(pack.folder / HEAD_GRAPH)
         self.workers = self._head.workers
 

@@ -27,7 +27,8 @@ class CarefulHead(Stage):
         )
         self.reduce = nn.Sequential(nn.Dropout2d(0.1), convolution(feature_count, FEATURE_WIDTH))
         self.context = convolution(FEATURE_WIDTH, FEATURE_WIDTH, 3)
-        self.narrow = convolution(FEATURE_WIDTH, coarse)
+        # A token knows where in its patch a line runs, so each quarter gets its own channels.
+        self.narrow = nn.Sequential(convolution(FEATURE_WIDTH, 4 * coarse), nn.PixelShuffle(2))
         self.decoder = nn.ModuleList(
             [
                 convolution(finest, finest, 3),
@@ -47,8 +48,8 @@ class CarefulHead(Stage):
             levels.append(windows)
         deepest = self.reduce(features)
         deepest = deepest + self.context(deepest)
-        drawn = self.narrow(deepest)
-        for level in (2, 1, 0):
+        drawn = self.decoder[2](self.narrow(deepest) + levels[2])
+        for level in (1, 0):
             drawn = self.decoder[level](enlarged(drawn) + levels[level])
         return self.classifier(drawn, deepest)
 

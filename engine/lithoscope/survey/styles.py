@@ -47,7 +47,7 @@ RECORDED_FIELDS = {
     "damage_id": "Defect",
     "run_id": "Run",
 }
-BOOKKEEPING_FIELDS = ("fid", "predicted_class", "shape_digest")
+BOOKKEEPING_FIELDS = ("fid", "predicted_class", "predicted_digest", "shape_digest")
 # What stands for null in a QGIS drop-down.
 NULL_CHOICE = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"
 HAND_DRAWN_DEFAULTS = {"id": "uuid('WithoutBraces')", "status": "'manual'"}
@@ -109,8 +109,9 @@ def _categories(field: str, looks: Sequence[DamageClass], others: str) -> Elemen
 
 
 def _centre_lines() -> Element:
-    # attribute() gives null, not an error, for a field that is not there.
-    shown = "attribute('status') IS NOT 'rejected'"
+    # The plugin sets the variable on the map, for defects whose edits are not saved yet.
+    unsaved = 'map_get(map_get(@lithoscope_lines, @layer_id), "damage_id")'
+    shown = f"""coalesce({unsaved}, "status" IS NOT 'rejected')"""
     rule = element("rule", key="shown", symbol=0, label="Centre line", filter=shown)
     marks = _numbered([symbol("line", line("#000000", 0.2))])
     return element("renderer-v2", [element("rules", [rule], key="all"), marks], type="RuleRenderer")

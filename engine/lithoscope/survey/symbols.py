@@ -76,8 +76,9 @@ def hatching(colour: str, hatch: str) -> list[Element]:
 
 def outline(colour: str) -> list[Element]:
     """Broken until a person has reviewed the defect, over a pale edge that shows on any stone."""
-    dashed = {"active": True, "type": 3, "expression": "if(status = 'predicted', 'dash', 'solid')"}
-    rules = option({"type": "collection", "properties": {"outlineStyle": {**dashed}}})
+    pen = "if(status = 'predicted', 'dash', 'solid')"
+    dashed: Setting = {"active": True, "type": 3, "expression": pen}
+    rules = option({"type": "collection", "properties": {"outlineStyle": dashed}})
     edge = line(colour, 0.35)
     edge.append(element("data_defined_properties", [rules]))
     return [line("#ffffff", 0.6, alpha=190), edge]

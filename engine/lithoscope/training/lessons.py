@@ -1,6 +1,6 @@
-"""Crops made ready to learn from, and their supply."""
+"""Crops made ready to learn from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from lithoscope.datasets.examples import UNKNOWN, YES, Crop, Pixels, Source
 
-BATCH = 8
 FULL = 255
 
 
@@ -64,19 +63,8 @@ def draw_crop(sources: Sequence[Source], rng: np.random.Generator, size: int) ->
     return sources[rng.choice(len(sources), p=weights / weights.sum())].draw(rng, size)
 
 
-def batches_from(
-    pool: list[Lesson], rng: np.random.Generator, renew: Callable[[], Lesson] | None = None
-) -> Iterator[list[Lesson]]:
-    """Endless shuffled batches. With `renew`, each batch replaces the pool's oldest lesson.
-
-    A lesson's features cost as much as five training passes over it, so each serves several.
-    """
-    waiting: list[int] = []
-    oldest = 0
-    while True:
-        while len(waiting) < BATCH:
-            waiting += rng.permutation(len(pool)).tolist()
-        yield [pool[waiting.pop(0)] for _ in range(BATCH)]
-        if renew:
-            pool[oldest % len(pool)] = renew()
-            oldest += 1
+def draw_mosaic(sources: Sequence[Source], rng: np.random.Generator, size: int) -> Crop:
+    """Four crops as one, which puts damage beside walls that it was never photographed on."""
+    rows = [[draw_crop(sources, rng, size // 2) for _ in range(2)] for _ in range(2)]
+    rgb = np.vstack([np.hstack([crop.rgb for crop in row]) for row in rows])
+    return Crop(rgb, np.block([[crop.target for crop in row] for row in rows]))

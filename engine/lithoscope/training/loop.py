@@ -1,5 +1,6 @@
 """The one training loop, under `train`, `teach` and the starter's recipe."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from lithoscope import progress
+from lithoscope.errors import LithoscopeError
 from lithoscope.inference.segmenter import normalise
 from lithoscope.networks.stage import Stage
 from lithoscope.packs.manifest import Pack
@@ -25,7 +28,8 @@ class Schedule:
     """The rate rises, then falls to zero as `steps` (or, without them, `seconds`) run out.
 
     A pretrained encoder stays frozen for the share `frozen` of the run. `settled` keeps the batch
-    statistics as they are, for few pictures. `class_weights` scale each class's labels.
+    statistics as they are, for few pictures. Each class's labels are scaled by `class_weights`,
+    and its lessons' anchors by `anchor_weights`.
     """
 
     seconds: float
@@ -34,6 +38,7 @@ class Schedule:
     frozen: float = 0.0
     settled: bool = False
     class_weights: tuple[float, ...] = ()
+    anchor_weights: tuple[float, ...] = ()
 
 
 @dataclass
@@ -54,12 +59,13 @@ class Trainer:
         self._reduced = _has_bfloat16(device)
 
     def run(self, batches: Iterator[Sequence[Lesson]], until: float = 1.0) -> None:
-        """Train up to the share `until` of the schedule. Only time spent in here counts."""
+        """Train up to the share `until` of the schedule. Time spent in here counts."""
         schedule, position = self.schedule, self.position
         self.network.train()
         for layer in self.network.modules():
             if schedule.settled and isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
+        start = position.done
         while position.done < until:
             started = time.monotonic()
             self.network.encoder.requires_grad_(position.done >= schedule.frozen)
@@ -72,11 +78,19 @@ class Trainer:
             self.optimiser.step()
             position.step += 1
             position.loss += (loss.item() - position.loss) / min(position.step, 50)
+            if not math.isfinite(position.loss):
+                raise LithoscopeError(
+                    "Training broke down: its loss is not a number. Change the seed."
+                )
             if schedule.steps:
                 position.done = position.step / schedule.steps
-            else:
-                position.done += (time.monotonic() - started) / schedule.seconds
+            self.spend(time.monotonic() - started)
+            progress.advance(min(1.0, (position.done - start) / (until - start)))
         self.network.eval()
+
+    def spend(self, seconds: float) -> None:
+        if not self.schedule.steps:
+            self.position.done += seconds / self.schedule.seconds
 
     def _loss(self, lessons: Sequence[Lesson]) -> Tensor:
         kind = torch.device(self.device).type
@@ -87,7 +101,8 @@ class Trainer:
         known = _stacked([one.known for one in lessons], self.device) / FULL
         loss = label_loss(logits, truth, known, self.schedule.class_weights)
         if anchors := [one.anchor for one in lessons if one.anchor is not None]:
-            loss = loss + anchor_loss(logits, _stacked(anchors, self.device), known)
+            anchor = _stacked(anchors, self.device)
+            loss = loss + anchor_loss(logits, anchor, known, self.schedule.anchor_weights)
         return loss
 
 

@@ -6,7 +6,6 @@ from torch.nn import functional
 # Classes overlap and most pixels are sound, so cross-entropy alone is too small to steer by.
 CROSS_ENTROPY_WEIGHT = 2.0
 DICE_SMOOTHING = 30.0
-ANCHOR_WEIGHT = 0.15
 PIXELS = (0, 2, 3)
 
 
@@ -26,11 +25,13 @@ def label_loss(
     return (losses * losses.new_tensor(weights or 1.0)).sum()
 
 
-def anchor_loss(logits: Tensor, anchor: Tensor, known: Tensor) -> Tensor:
+def anchor_loss(
+    logits: Tensor, anchor: Tensor, known: Tensor, weights: tuple[float, ...]
+) -> Tensor:
     """The drift from an earlier network where no label says otherwise.
 
     Logits are compared, not probabilities: those are near zero on a wall without the class,
     whether or not the network still knows it.
     """
     drift = functional.smooth_l1_loss(logits, anchor, reduction="none") * (1 - known)
-    return ANCHOR_WEIGHT * drift.mean(PIXELS).sum()
+    return (drift.mean(PIXELS) * drift.new_tensor(weights)).sum()

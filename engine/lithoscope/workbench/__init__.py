@@ -1,1 +1,4 @@
-"""What the QGIS plugin asks of the engine between runs of the tools."""
+"""What the QGIS plugin asks of the engine between runs of the tools.
+
+Paths come as text, places in map coordinates, and shapes as hexadecimal WKB.
+"""

@@ -6,20 +6,17 @@ import numpy as np
 
 from lithoscope import progress
 from lithoscope.errors import EXTRA_MODULES, LithoscopeError
+from lithoscope.health import LIBRARIES
 from lithoscope.inference.loading import gpu_hardware, load_segmenter
 from lithoscope.packs.loading import load_pack
-
-# Those with compiled parts, which are what breaks.
-BASE_MODULES = (
-    *("cv2", "matplotlib.figure", "onnxruntime", "PIL.Image", "pyogrio", "pyproj", "rasterio"),
-    *("safetensors", "scipy.ndimage", "shapely", "skimage.morphology", "sqlite3", "ssl"),
-)
 
 
 def prepare(extras: list[str]) -> str | None:
     """Returns the kind of GPU that the machine has. A damaged install raises ImportError."""
-    for module in (*BASE_MODULES, *(one for extra in extras for one in EXTRA_MODULES[extra])):
+    for module in LIBRARIES:
         importlib.import_module(module)
+    for extra in extras:
+        _try_extra(extra)
     pack = load_pack()
     load_segmenter(pack, "cpu", fast=True).predict([np.zeros((64, 64, 3), np.uint8)])
     try:
@@ -28,3 +25,14 @@ def prepare(extras: list[str]) -> str | None:
         # The engine itself is whole, and a run asks for the weights again.
         progress.warn(str(error))
     return gpu_hardware()
+
+
+def _try_extra(extra: str) -> None:
+    """Installing again would not bring a library that the system lacks."""
+    for module in EXTRA_MODULES[extra]:
+        try:
+            importlib.import_module(module)
+        except ImportError as error:
+            if "cannot open shared object" not in str(error):
+                raise
+            progress.warn(f"{module} needs a system library ({error}). Install its package.")

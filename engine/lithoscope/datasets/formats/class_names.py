@@ -5,11 +5,12 @@ from pathlib import Path
 
 import yaml
 
-from lithoscope.datasets.layout import read_text, reading
+from lithoscope.datasets.layout import class_name_of, read_text, reading
 from lithoscope.errors import LithoscopeError
 
 _NUMBER_FIRST = re.compile(r"(?P<number>\d+)[\s:,;=.)]+(?P<name>\D.*)")
-_NUMBER_LAST = re.compile(r"(?P<name>\D+?)\s*[\t:,;=]\s*(?P<number>\d+)")
+_NUMBER_LAST = re.compile(r"(?P<name>\D+?)\s*[:,;=]\s*(?P<number>\d+)")
+_NO_NAME = re.compile(r"(#|```|sep=).*|[^:]*:|class(es|[ _]names?)?|names?|labels?", re.IGNORECASE)
 _BACKGROUND = re.compile(r"_*background_*", re.IGNORECASE)
 
 
@@ -18,11 +19,20 @@ def is_background(name: str) -> bool:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Without empty lines, comments, and the quotes and empty cells that a spreadsheet adds."""
+    """Without empty lines, comments, headings, and the quotes and empty cells that a spreadsheet adds."""
     with reading(path, "as a list of classes"):
-        lines = [line.replace('"', "").strip(" \t\xa0,;") for line in read_text(path).splitlines()]
-    if not (lines := [line for line in lines if line and not line.startswith("#")]):
+        typed = [line.replace('"', "").strip(" \t\xa0,;") for line in read_text(path).splitlines()]
+        rows = [row for row, line in enumerate(typed) if line and not _NO_NAME.fullmatch(line)]
+        lines = [class_name_of(typed[row].replace("\t", ";")) for row in rows]
+    if not lines:
         raise LithoscopeError(f"{path} names no class. Write one name on each line.")
+    # Taken for a class, a title would shift every name by one.
+    stands_apart = len(rows) > 2 and rows[1] - rows[0] > 1 and rows[-1] - rows[1] == len(rows) - 2
+    if stands_apart and not any(character.isdigit() for character in lines[1]):
+        raise LithoscopeError(
+            f"{path} begins with {lines[0]!r}, which may be a title or a class. "
+            "Remove that line, or the gap below it."
+        )
     return lines
 
 
@@ -42,7 +52,7 @@ def read_class_names(path: Path, first: int = 0) -> dict[int, str]:
         if len(numbered) == len(lines) - 1 > 1 and not pattern.fullmatch(lines[0]):
             return dict(sorted(numbered.items()))  # Under a heading.
     if len(lines) == 1:
-        lines = re.split(r"\s*[,;\t]\s*", lines[0])
+        lines = re.split(r"\s*[,;]\s*", lines[0])
     if first:
         lines = [line for line in lines if line != "__ignore__"]
         first -= bool(lines) and is_background(lines[0])
@@ -52,14 +62,14 @@ def read_class_names(path: Path, first: int = 0) -> dict[int, str]:
 def _ultralytics_names(path: Path) -> dict[int, str]:
     with reading(path, "as a list of classes"):
         # BaseLoader, or a class called "no" or "010" would come back as something else.
-        document = yaml.load(read_text(path), yaml.BaseLoader)
+        document = yaml.load(read_text(path), yaml.BaseLoader) or {}
         settings = {key.lower(): value for key, value in document.items()}
         names = settings["names"]
         names = names.split(",") if isinstance(names, str) else names
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        found = {int(number): " ".join(name.split()) for number, name in numbered}
-        if not found or not all(found.values()):
-            raise ValueError("a class has no name")
+        found = {int(number): class_name_of(name) for number, name in numbered}
+        if not found:
+            raise ValueError("it names no class")
         if int(settings.get("nc") or len(found)) != len(found):
             raise ValueError(f"nc is {settings['nc']}, but it names {len(found)} classes")
     return dict(sorted(found.items()))

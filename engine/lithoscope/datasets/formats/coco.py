@@ -9,18 +9,18 @@ import numpy as np
 
 from lithoscope.datasets import shapes
 from lithoscope.datasets.formats.drawing import Drawing, canvas_of
-from lithoscope.datasets.layout import split_named
+from lithoscope.datasets.layout import class_name_of, split_named
 from lithoscope.datasets.shapes import Mask, Shape
 
 
 def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
-    names = {str(entry["id"]): str(entry["name"]).strip() for entry in document["categories"]}
+    names = {_id(entry["id"]): class_name_of(entry["name"]) for entry in document["categories"]}
     by_picture: dict[str, list[Shape]] = defaultdict(list)
     for entry in document["annotations"]:
-        if (category := str(entry["category_id"])) not in names:
+        if (category := _id(entry["category_id"])) not in names:
             raise ValueError(f"category {category} is used but not listed")
-        by_picture[str(entry["image_id"])].append(_shape(names[category], entry))
-    if unlisted := by_picture.keys() - {str(image["id"]) for image in document["images"]}:
+        by_picture[_id(entry["image_id"])].append(_shape(names[category], entry))
+    if unlisted := by_picture.keys() - {_id(image["id"]) for image in document["images"]}:
         raise ValueError(f"image {min(unlisted)} is labelled but not listed")
     # Roboflow lists the project's own name as a parent category that nothing uses.
     parents = {c.get("supercategory") for c in document["categories"] if _has_parent(c)}
@@ -31,13 +31,18 @@ def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
         Drawing(
             path,
             image["file_name"],
-            tuple(by_picture[str(image["id"])]),
+            tuple(by_picture[_id(image["id"])]),
             canvas_of(image.get("height"), image.get("width")),
             classes,
             split,
         )
         for image in document["images"]
     ]
+
+
+def _id(value: object) -> str:
+    """Spreadsheets and data frames turn 7 into 7.0 or "7"."""
+    return str(value).removesuffix(".0")
 
 
 def _has_parent(category: dict[str, Any]) -> bool:
@@ -47,8 +52,8 @@ def _has_parent(category: dict[str, Any]) -> bool:
 def _shape(name: str, entry: dict[str, Any]) -> Shape:
     outline = entry.get("segmentation")
     if isinstance(outline, dict):
-        counts, (height, width) = outline["counts"], outline["size"]
-        runs = _unpack_runs(counts) if isinstance(counts, str) else counts
+        counts, (height, width) = outline["counts"], map(int, outline["size"])
+        runs = _unpack_runs(counts) if isinstance(counts, str) else list(map(int, counts))
         return shapes.painted(name, decode_runs(runs, width, height).T)
     if outline and any(outline):
         rings = outline if isinstance(outline[0], list) else [outline]

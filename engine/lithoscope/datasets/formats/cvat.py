@@ -9,7 +9,7 @@ from shapely import affinity
 from lithoscope.datasets import shapes
 from lithoscope.datasets.formats.coco import decode_runs
 from lithoscope.datasets.formats.drawing import Drawing, canvas_of, classes_drawn
-from lithoscope.datasets.layout import split_named
+from lithoscope.datasets.layout import class_name_of, split_named
 from lithoscope.datasets.shapes import Shape
 
 
@@ -27,7 +27,7 @@ def parse_cvat(path: Path, root: Element) -> list[Drawing]:
         for image in root.iterfind("image")
     ]
     declared = [
-        label.findtext("name", "").strip()
+        class_name_of(label.findtext("name"))
         for label in root.iterfind("meta/*/labels/label")
         if label.findtext("type") != "tag"
     ]
@@ -42,7 +42,7 @@ def _shapes(entry: Element) -> list[Shape]:
     def points() -> list[list[float]]:
         return [[float(v) for v in pair.split(",")] for pair in entry.attrib["points"].split(";")]
 
-    name = entry.attrib["label"].strip()
+    name = class_name_of(entry.attrib["label"])
     match entry.tag:
         case "tag":
             return []

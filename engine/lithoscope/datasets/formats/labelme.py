@@ -13,6 +13,7 @@ from PIL import Image
 
 from lithoscope.datasets import shapes
 from lithoscope.datasets.formats.drawing import Drawing, canvas_of
+from lithoscope.datasets.layout import class_name_of
 from lithoscope.datasets.shapes import Shape
 
 
@@ -33,7 +34,7 @@ def parse_labelme(path: Path, document: dict[str, Any]) -> list[Drawing]:
 
 
 def _shapes(entry: dict[str, Any]) -> list[Shape]:
-    name, points = entry["label"].strip(), entry["points"]
+    name, points = class_name_of(entry["label"]), np.array(entry["points"], float).tolist()
     if name == "_background_" or not points:
         return []
     match entry.get("shape_type") or "polygon":

@@ -5,12 +5,13 @@ from xml.etree.ElementTree import Element
 
 from lithoscope.datasets import shapes
 from lithoscope.datasets.formats.drawing import Drawing, canvas_of
+from lithoscope.datasets.layout import class_name_of
 
 
 def parse_voc(path: Path, root: Element) -> list[Drawing]:
     boxes = tuple(
         shapes.box(
-            _text(entry, "name"),
+            class_name_of(_text(entry, "name")),
             [float(_text(entry, f"bndbox/{edge}")) for edge in ("xmin", "ymin", "xmax", "ymax")],
         )
         for entry in root.iterfind("object")

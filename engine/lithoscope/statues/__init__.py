@@ -1,0 +1,1 @@
+"""Statues: which carvings are alike, and where two of them correspond."""

@@ -1,0 +1,61 @@
+"""The card and the curves that go with a pack made by `teach` or `train`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lithoscope.packs.manifest import Pack
+from lithoscope.training.checkpoints import Point
+from lithoscope.training.exams import Mark
+from lithoscope.training.results import ClassScore, score_table
+
+CARD = "card.md"
+CURVES = "curves.png"
+
+Marks = tuple[Mark, Mark]
+"""One class's marks by default and with `--fast`."""
+
+
+def class_score(linear: bool, before: Marks, after: Marks) -> ClassScore:
+    if after[0].score is not None:
+        measure = "centre-line F1" if linear else "IoU"
+    elif after[0].pixels.total:
+        measure = "share of sound ground left alone"
+    else:
+        return ClassScore("not measured", None, None, None, None)
+    return ClassScore(measure, before[0].merit, after[0].merit, before[1].merit, after[1].merit)
+
+
+def write_card(pack: Pack, origin: str, method: str, scores: Mapping[str, ClassScore]) -> None:
+    heading, *rows = score_table(scores)
+    table = [heading, ["---"] * len(heading), *rows]
+    size = pack.pixel_size_mm
+    paragraphs = [
+        f"# {pack.name}",
+        origin,
+        f"Classes: {', '.join(pack.keys)}.",
+        f"It learned at {size:.3g} mm a pixel, and images of known scale are resampled to that."
+        if size
+        else "Its pictures had no known scale, so it runs at each image's own resolution.",
+        "## Scores",
+        method,
+        "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in table),
+        "## Licence",
+        "The terms of your pictures apply, with those of the weights that it started from.",
+    ]
+    (pack.folder / CARD).write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
+
+
+def draw_curves(curve: Sequence[Point], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    losses, scores = figure.subplots(1, 2)
+    for stage in dict.fromkeys(point.stage for point in curve):
+        points = [point for point in curve if point.stage == stage]
+        steps = [point.step for point in points]
+        losses.plot(steps, [point.loss for point in points], "o-", label=f"{stage} stage")
+        scores.plot(steps, [float("nan") if p.score is None else p.score for p in points], "o-")
+    losses.set(xlabel="Step", title="Training loss")
+    scores.set(xlabel="Step", title="Validation score (mean of F1 or IoU)", ylim=(0, 1))
+    losses.legend()
+    figure.savefig(path, dpi=110)

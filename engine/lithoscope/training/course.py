@@ -1,0 +1,109 @@
+"""The recipe under `train` and the starter: the careful stage, then the small one as its pupil."""
+
+import statistics
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+import torch
+
+from lithoscope import progress
+from lithoscope.datasets.examples import Example, Source
+from lithoscope.inference.runtime import Runtime
+from lithoscope.inference.torch_runtime import TorchRuntime
+from lithoscope.networks.dino import Dino
+from lithoscope.networks.loading import Stages, save_stages
+from lithoscope.packs.manifest import Pack
+from lithoscope.training.checkpoints import Checkpoint, Point
+from lithoscope.training.exams import Examiner
+from lithoscope.training.lessons import Lesson
+from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.tutor import SMALL_CROP, Tutor, batches, pooled, smaller
+
+# Lessons kept for reuse. With their features they take a megabyte each.
+POOL = 1200
+
+
+@dataclass(frozen=True)
+class Course:
+    """`pack` is written into its folder as it learns. `windows` are its validation pictures.
+
+    A stage with no entry in `schedules` stays as it is. Each has `rounds` exams and checkpoints.
+    """
+
+    pack: Pack
+    stages: Stages
+    sources: Sequence[Source]
+    windows: Sequence[Example]
+    schedules: Mapping[str, Schedule]
+    examiner: Examiner
+    rounds: int
+    seed: int = 0
+    device: str = "cpu"
+
+    def run(self, checkpoint: Checkpoint) -> None:
+        """Leave each stage at its best checkpoint, going on from `checkpoint` if it holds any."""
+        names = [name for name in self.stages.by_name if name in self.schedules]
+        for place, name in enumerate(names):
+            with progress.step(place / len(names), (place + 1) / len(names)):
+                self._train(name, checkpoint)
+        save_stages(self.stages, self.pack)
+
+    def _train(self, name: str, checkpoint: Checkpoint) -> None:
+        trainer = Trainer(self.stages.by_name[name], self.pack, self.schedules[name], self.device)
+        checkpoint.restore(name, trainer)
+        position = trainer.position
+        torch.manual_seed(self.seed + position.step)
+        supply = self._batches(name, np.random.default_rng([self.seed, position.step]))
+        while position.done < 1:
+            until = min(1.0, (int(position.done * self.rounds + 1e-6) + 1) / self.rounds)
+            with progress.step(position.done, until):
+                trainer.run(supply, until)
+            started = time.monotonic()
+            score = self._examine(name)
+            trainer.spend(time.monotonic() - started)
+            point = Point(name, position.step, position.done, position.loss, score)
+            checkpoint.record(trainer, point)
+            result = "" if score is None else f", validation score {score:.3f}"
+            progress.say(f"The {name} stage, step {point.step}: loss {point.loss:.3f}{result}")
+        trainer.network.load_state_dict(checkpoint.best(name))
+        trainer.network.eval()
+
+    def _examine(self, name: str) -> float | None:
+        save_stages(self.stages, self.pack)
+        marks = self.examiner.marks(self.pack, self.windows, name)
+        scores = [mark.score for mark in marks if mark.score is not None]
+        return statistics.mean(scores) if scores else None
+
+    def _batches(self, name: str, rng: np.random.Generator) -> Iterator[list[Lesson]]:
+        head = self.stages.head
+        foundation = training_foundation(self.pack, self.examiner, self.device)
+        tutor = Tutor(self.pack, self.sources, foundation)
+        if name == "careful":
+            return batches(
+                pooled(lambda one: tutor.with_features(tutor.plain(one)), rng, uses=4, most=POOL)
+            )
+        fresh = (tutor.plain(rng, SMALL_CROP) for _ in count())
+        if head is None:
+            return batches(fresh)
+        head.eval()
+        distilled = pooled(
+            lambda one: tutor.distilled(tutor.plain(one), head), rng, uses=6, most=POOL
+        )
+        return batches(fresh, smaller(distilled, rng))
+
+
+def training_foundation(pack: Pack, examiner: Examiner, device: str) -> Runtime | None:
+    """On a CPU, the very INT8 features that `segment` will use."""
+    if pack.foundation and device != "cpu":
+        return TorchRuntime(Dino(pack.foundation), device, pack.tile_size)
+    return examiner.foundation
+
+
+def calibrate(pack: Pack, stages: Stages, examiner: Examiner, windows: Sequence[Example]) -> None:
+    """Give each stage of a saved pack its own best thresholds, by shifting its logits."""
+    for name, stage in stages.by_name.items():
+        stage.shift_logits(examiner.best_shifts(pack, windows, name))
+    save_stages(stages, pack)

@@ -1,0 +1,1 @@
+"""The dock that leads from an orthophoto to a reviewed survey."""

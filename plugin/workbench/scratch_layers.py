@@ -1,0 +1,48 @@
+"""Layers in memory: the area to map, the preview, and what teaching changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from qgis.core import QgsFeature, QgsGeometry, QgsMapLayer, QgsProject, QgsVectorLayer
+
+from ..layers import show_on_top
+
+ROLE = "lithoscope/role"
+
+
+def polygon_layer(
+    name: str,
+    like: QgsMapLayer,
+    fields: Sequence[str],
+    rows: Iterable[tuple[QgsGeometry, Sequence[str]]],
+) -> QgsVectorLayer:
+    """In the CRS of `like`, with fields of text."""
+    listed = "".join(f"&field={field}:string" for field in fields)
+    options = QgsVectorLayer.LayerOptions()
+    options.skipCrsValidation = True
+    layer = QgsVectorLayer(f"MultiPolygon?index=yes{listed}", name, "memory", options)
+    layer.setCrs(like.crs())
+    # QGIS would warn on closing that the layer is not saved.
+    layer.setCustomProperty("skipMemoryLayersCheck", 1)
+    features = []
+    for shape, values in rows:
+        features.append(QgsFeature(layer.fields()))
+        features[-1].setGeometry(shape)
+        features[-1].setAttributes(list(values))
+    layer.dataProvider().addFeatures(features)
+    return layer
+
+
+def show_as(role: str, layer: QgsVectorLayer) -> None:
+    """In place of the layer that had the role before."""
+    withdraw(role)
+    layer.setCustomProperty(ROLE, role)
+    show_on_top(QgsProject.instance(), layer)
+
+
+def withdraw(role: str) -> None:
+    project = QgsProject.instance()
+    project.removeMapLayers(
+        [name for name, layer in project.mapLayers().items() if layer.customProperty(ROLE) == role]
+    )

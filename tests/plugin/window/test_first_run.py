@@ -1,0 +1,116 @@
+"""One user's first hour, in order, from an empty profile."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import processing
+import pyplugin_installer
+import pytest
+from qgis.core import QgsApplication, QgsProcessingException, QgsProcessingFeedback
+from qgis.PyQt.QtWidgets import QPushButton
+from qgis.utils import iface, unloadPlugin
+from qgis_driving import desktop, push, wait_until
+
+ENGINE = Path(QgsApplication.qgisSettingsDirPath()) / "lithoscope" / "engine"
+
+
+def libraries():
+    """Everything that QGIS's Python could import."""
+    folders = [Path(one) for one in sys.path if Path(one).is_dir() and "-packages" in one]
+    return {str(one) for folder in folders for one in folder.iterdir()}
+
+
+def count_defects(wall, model, output):
+    given = {"INPUT": str(wall), "MODEL": str(model), "OUTPUT": str(output)}
+    return processing.run("lithoscope:segment", given)["COUNT"]
+
+
+def offer():
+    return next(item for item in iface.messageBar().items() if item.title() == "Lithoscope")
+
+
+def test_the_zip_loads_without_an_engine_and_says_how_to_get_one(wall, model, tmp_path):
+    pyplugin_installer.instance().installFromZipFile(os.environ["TEST_ZIP"])
+    assert "has to be set up" in offer().text()
+    with pytest.raises(QgsProcessingException, match=r"not set up yet.*lithoscope:setup"):
+        count_defects(wall, model, tmp_path / "survey.gpkg")
+    push(offer().findChild(QPushButton))
+    assert desktop().setup_dialog.isVisible()
+    assert "MB" in desktop().setup_dialog.status.text()
+
+
+def test_a_cancelled_set_up_leaves_nothing():
+    dialog = desktop().setup_dialog
+    push(dialog.set_up)
+    wait_until(ENGINE.exists)
+    push(dialog.close_button)
+    wait_until(lambda: dialog.job is None)
+    assert dialog.outcome.text() == "Cancelled."
+    assert not ENGINE.exists()
+
+
+def test_one_button_sets_up_in_a_qgis_like_that_of_windows(monkeypatch, wall, model, tmp_path):
+    monkeypatch.setattr(sys, "executable", QgsApplication.applicationFilePath())
+    monkeypatch.setenv("PYTHONHOME", str(tmp_path / "Python27"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (tmp_path / "numpy.py").write_text("raise ImportError('the NumPy of another Python')")
+    before, dialog, shown = libraries(), desktop().setup_dialog, set()
+    dialog.progress.valueChanged.connect(shown.add)
+    push(dialog.set_up)
+    wait_until(lambda: dialog.job is None, 600)
+    assert "The engine is ready" in dialog.status.text(), dialog.log.toPlainText()
+    assert len(shown) > 10
+    assert libraries() == before
+    assert not any(Path(one).is_relative_to(ENGINE) for one in sys.path)
+    assert count_defects(wall, model, tmp_path / "relevé 1.gpkg") == 4
+
+
+def test_the_base_install_runs_the_starter_without_torch(wall, tmp_path):
+    assert list(ENGINE.glob("**/site-packages/rasterio"))
+    assert not list(ENGINE.glob("**/site-packages/torch"))
+    given = {"INPUT": str(wall), "OUTPUT": str(tmp_path / "survey.gpkg")}
+    assert processing.run("lithoscope:segment", given)["SEEN_M2"] == pytest.approx(1.92)
+
+
+def test_an_extra_is_offered_with_its_size_and_a_failed_download_harms_nothing(
+    monkeypatch, wall, model, tmp_path
+):
+    with pytest.raises(QgsProcessingException, match=r"PyTorch.*EXTRAS=train"):
+        processing.run("lithoscope:teach", {"INPUT": str(wall), "OUTPUT": str(tmp_path / "pack")})
+    assert "B to download" in offer().text()
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
+    push(offer().findChild(QPushButton))
+    dialog = desktop().setup_dialog
+    wait_until(lambda: dialog.job is None)
+    assert "internet connection" in dialog.outcome.text()
+    assert "onnx" in dialog.outcome.text()
+    assert count_defects(wall, model, tmp_path / "survey.gpkg") == 4
+
+
+def test_a_python_that_will_not_do_is_named_and_the_engine_stays(tmp_path):
+    (tmp_path / "python").write_text("not a program")
+    with pytest.raises(QgsProcessingException, match=r"Python 3\.11 or later"):
+        processing.run("lithoscope:setup", {"PYTHON": str(tmp_path / "python")})
+    assert (ENGINE / "lithoscope.json").exists()
+
+
+def test_set_up_repairs_a_damaged_engine(wall, model, tmp_path):
+    from lithoscope_qgis.plugin.engine_link.client import close_engines
+
+    close_engines()
+    shutil.rmtree(next(ENGINE.glob("**/site-packages/rasterio")))
+    with pytest.raises(QgsProcessingException, match=r"damaged.*rasterio.*Repair"):
+        count_defects(wall, model, tmp_path / "survey.gpkg")
+    feedback = QgsProcessingFeedback()
+    processing.run("lithoscope:setup", {}, feedback=feedback)
+    assert "built again" in feedback.textLog()
+    assert count_defects(wall, model, tmp_path / "survey.gpkg") == 4
+
+
+def test_unloading_takes_everything_away():
+    assert unloadPlugin("lithoscope_qgis")
+    assert QgsApplication.processingRegistry().providerById("lithoscope") is None
+    assert "Lithoscope" not in [action.text() for action in iface.pluginMenu().actions()]
