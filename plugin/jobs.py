@@ -58,7 +58,9 @@ class Job(QObject):
     def __init__(self, tool: str, parameters: dict[str, Any], hidden: bool = False) -> None:
         """A `hidden` job stays out of the task bar, and QGIS does not announce its end."""
         super().__init__()
-        self._flags = QgsTask.Flag.CanCancel | QgsTask.Flag.Hidden if hidden else QgsTask.Flag.CanCancel
+        self._flags = (
+            QgsTask.Flag.CanCancel | QgsTask.Flag.Hidden if hidden else QgsTask.Flag.CanCancel
+        )
         self.transcript = Transcript()
         self._algorithm = QgsApplication.processingRegistry().algorithmById(f"lithoscope:{tool}")
         self._parameters = parameters

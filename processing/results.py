@@ -83,7 +83,9 @@ def output_values(tool: Tool, arguments: dict[str, Any], result: dict[str, Any])
     return values
 
 
-def load_on_completion(tool: Tool, values: dict[str, Any], to_load: dict[str, Any], context: QgsProcessingContext) -> None:
+def load_on_completion(
+    tool: Tool, values: dict[str, Any], to_load: dict[str, Any], context: QgsProcessingContext
+) -> None:
     """Replace each layer that QGIS means to load by the styled layers of that file.
 
     QGIS would load only a file's first layer, and without the style stored in it.

@@ -61,7 +61,10 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
         )
         self.addParameter(
             QgsProcessingParameterFile(
-                "PYTHON", tr("Python 3.11 or later to build it from"), optional=True, fileFilter=any_file_filter()
+                "PYTHON",
+                tr("Python 3.11 or later to build it from"),
+                optional=True,
+                fileFilter=any_file_filter(),
             )
         )
         self.addOutput(QgsProcessingOutputFile("INTERPRETER", tr("The engine's Python")))

@@ -8,6 +8,8 @@ from lithoscope.tools.evaluate import evaluate
 from lithoscope.tools.prelabel import prelabel
 from lithoscope.tools.quantify import quantify
 from lithoscope.tools.segment import segment
+from lithoscope.tools.teach import teach
+from lithoscope.tools.train import train
 from lithoscope.version import __version__
 
 __all__ = [
@@ -20,4 +22,6 @@ __all__ = [
     "prelabel",
     "quantify",
     "segment",
+    "train",
+    "teach",
 ]

@@ -72,7 +72,7 @@ def _examine_devices(health: Health) -> None:
 def _examine_model(health: Health) -> None:
     import numpy as np
 
-    from lithoscope.inference.foundation import weights_at_hand
+    from lithoscope.inference.downloads import weights_at_hand
     from lithoscope.inference.loading import load_segmenter
     from lithoscope.packs.loading import load_pack
 

@@ -39,7 +39,10 @@ def _add(survey: OpenSurvey, styles: dict[str, str]) -> None:
         return
     renderer, wanted = survey.layer.renderer().clone(), _renderer(styles["class"])
     for category in wanted.categories():
-        if category.value() in survey.keys_in_use and renderer.categoryIndexForValue(category.value()) < 0:
+        if (
+            category.value() in survey.keys_in_use
+            and renderer.categoryIndexForValue(category.value()) < 0
+        ):
             # Ahead of the two last entries, for other classes and for the rejected.
             last = len(renderer.categories())
             renderer.addCategory(category)

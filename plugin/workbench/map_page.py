@@ -146,7 +146,9 @@ class MapPage(QWidget):
         image = self.image
         file = file_of(image) if image is not None else None
         remembered = image.customProperty(SURVEY) if file else None
-        self.output.setFilePath(remembered or (f"{file.with_suffix('')}_survey.gpkg" if file else ""))
+        self.output.setFilePath(
+            remembered or (f"{file.with_suffix('')}_survey.gpkg" if file else "")
+        )
         if file and installation.is_ready():
             ask(self, "describe_image", partial(self._take_facts, image), image=str(file))
         self._refresh()

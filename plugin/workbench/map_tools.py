@@ -79,7 +79,10 @@ class DragTool(Tool):
         places = self._places
         self.abandon()
         self.with_shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        if places and not (shape := self.shape([*places, self.place(event.pixelPoint())])).isEmpty():
+        if (
+            places
+            and not (shape := self.shape([*places, self.place(event.pixelPoint())])).isEmpty()
+        ):
             with reporting():
                 self._drawn(shape)
 
@@ -106,7 +109,9 @@ class BrushTool(DragTool):
 class RectangleTool(DragTool):
     def shape(self, places: list[QgsPointXY]) -> QgsGeometry:
         box = QgsRectangle(places[0], places[-1])
-        return QgsGeometry() if self.is_click(places) or not box.area() else QgsGeometry.fromRect(box)
+        return (
+            QgsGeometry() if self.is_click(places) or not box.area() else QgsGeometry.fromRect(box)
+        )
 
 
 class PickTool(DragTool):

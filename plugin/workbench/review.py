@@ -83,7 +83,9 @@ class Review(QObject):
             closest = CLOSEST_PX * image.pixel_units if image else 0
             box.scale(CONTEXT)
             box.grow(max(0, closest - max(box.width(), box.height())) / 2)
-            self._canvas.setExtent(self._canvas.mapSettings().layerToMapCoordinates(self._layer, box))
+            self._canvas.setExtent(
+                self._canvas.mapSettings().layerToMapCoordinates(self._layer, box)
+            )
             self._canvas.refresh()
         self.moved.emit()
         self.changed.emit()

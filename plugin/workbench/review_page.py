@@ -68,7 +68,9 @@ class ReviewPage(QWidget):
             "N": ("", tr("Note (N)"), self._ask_note),
             "H": ("", tr("Hide (H)"), review.toggle_overlay),
         }
-        self.buttons = {key: button(text, do, picture) for key, (picture, text, do) in steps.items()}
+        self.buttons = {
+            key: button(text, do, picture) for key, (picture, text, do) in steps.items()
+        }
         keys = {key: do for key, (_, _, do) in steps.items() if key}
         keys.update({str(number + 1): partial(self._class_key, number) for number in range(9)})
         Keys(self, self._canvas, keys | self.drawing.keys())
@@ -86,7 +88,12 @@ class ReviewPage(QWidget):
         grid = QGridLayout()
         for at, one in enumerate(self.buttons.values()):
             grid.addWidget(one, *divmod(at, 4))
-        for one in (self.buttons["A"], self.buttons["R"], self.buttons["Left"], self.buttons["Right"]):
+        for one in (
+            self.buttons["A"],
+            self.buttons["R"],
+            self.buttons["Left"],
+            self.buttons["Right"],
+        ):
             one.setMinimumHeight(32)
         self.setLayout(
             column(

@@ -51,7 +51,9 @@ class TeachPage(QWidget):
             for tool in read_tools()
             if tool.takes_survey
         }
-        teaching = group(tr("Teach it this site"), self.examples, self.needs, self.learn, self.outcome)
+        teaching = group(
+            tr("Teach it this site"), self.examples, self.needs, self.learn, self.outcome
+        )
         page = column(teaching)
         if self.later:
             page.addWidget(group(tr("Go on with this survey"), *self.later.values()))
@@ -67,7 +69,7 @@ class TeachPage(QWidget):
         counts, ready = self._survey.ledger.statuses, installation.is_ready(EXTRA)
         text = tr(
             "The model learns from the {} defects that you accepted, the {} that you drew and the "
-            "{} that you rejected, and then maps again. Your review is kept. It takes a few minutes."
+            "{} that you rejected, and then maps again. Your review is kept. It takes two minutes."
         )
         self.examples.setText(text.format(*(counts[one] for one in (ACCEPTED, MANUAL, REJECTED))))
         self.needs.setVisible(not ready)
@@ -111,7 +113,8 @@ class TeachPage(QWidget):
         layer = polygon_layer(tr("What changed"), self._survey.layer, ("change", "class"), rows)
         looks = (("new", tr("New"), "#ffe119", "solid"), ("gone", tr("Gone"), "#f032e6", "dot"))
         categories = [
-            QgsRendererCategory(how, _outline(colour, pen), label) for how, label, colour, pen in looks
+            QgsRendererCategory(how, _outline(colour, pen), label)
+            for how, label, colour, pen in looks
         ]
         layer.setRenderer(QgsCategorizedSymbolRenderer("change", categories))
         show_as("changes", layer)

@@ -95,7 +95,9 @@ def planes(moments: Floats) -> tuple[Floats, Floats]:
     return fitted[:, :3], fitted[:, 3]
 
 
-def cylinder_moments(tree: Tree, centres: Floats, axes: Floats, radius: float, half: float) -> Floats:
+def cylinder_moments(
+    tree: Tree, centres: Floats, axes: Floats, radius: float, half: float
+) -> Floats:
     """For each cylinder: its count, and its points' mean and sample variance along the axis."""
     moments = np.empty((len(centres), 3))
     _cylinders(tree, by_column(centres), by_column(axes), float(radius), float(half), moments)

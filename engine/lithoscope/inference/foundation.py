@@ -1,19 +1,14 @@
-"""The frozen DINOv2 weights under the careful stage: fetched once, checked, and run in INT8."""
-
-import os
-from pathlib import Path
+"""The frozen DINOv2 weights under the careful stage, arranged to run in INT8."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from lithoscope import progress
-from lithoscope.errors import LithoscopeError
+from lithoscope.inference.downloads import fetch_weights
 from lithoscope.packs.manifest import Foundation
-from lithoscope.storage import checksum
 
-FOLDER_VARIABLE = "LITHOSCOPE_WEIGHTS"
+WAY_ROUND = "Or use --fast (Fast in QGIS), which needs no download but raises more false alarms."
 # The side of what the foundation model sees at once, and of each of its tokens, in pixels.
 WINDOW = 256
 PATCH = 16
@@ -21,64 +16,9 @@ PATCH = 16
 Weights = dict[str, NDArray[np.float32]]
 
 
-def fetch_weights(foundation: Foundation) -> Path:
-    """The weights' file: from the user's folder if one is set, else from Hugging Face's cache."""
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        path = Path(folder).expanduser() / foundation.file
-        if not path.is_file():
-            raise LithoscopeError(
-                f"{FOLDER_VARIABLE} is set, but {path} does not exist. {_remedy(foundation)}"
-            )
-    else:
-        path = _from_hub(foundation)
-    if checksum(path) != foundation.sha256:
-        raise LithoscopeError(
-            f"{path} is damaged, or is not the file that this pack was trained with: its checksum "
-            f"differs. Delete {path.resolve()}. {_remedy(foundation)}"
-        )
-    return path
-
-
-def weights_at_hand(foundation: Foundation) -> bool:
-    """Whether `fetch_weights` would do without the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = try_to_load_from_cache(foundation.repository, foundation.file)
-    return bool(os.environ.get(FOLDER_VARIABLE)) or isinstance(cached, str)
-
-
-def _from_hub(foundation: Foundation) -> Path:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import huggingface_hub
-
-    cached = huggingface_hub.try_to_load_from_cache(foundation.repository, foundation.file)
-    if isinstance(cached, str):
-        return Path(cached)
-    progress.say(
-        f"Downloading {foundation.repository} ({foundation.megabytes} MB) from Hugging Face for "
-        "the careful stage. This happens once."
-    )
-    try:
-        return Path(huggingface_hub.hf_hub_download(foundation.repository, foundation.file))
-    except Exception as error:  # Network, disk and hub errors share no narrower base.
-        raise LithoscopeError(
-            f"The careful stage needs the weights of {foundation.repository}, which could not be "
-            f"downloaded ({type(error).__name__}). {_remedy(foundation)}"
-        ) from error
-
-
-def _remedy(foundation: Foundation) -> str:
-    return (
-        f"Run once with a network connection, or save https://huggingface.co/"
-        f"{foundation.repository}/resolve/main/{foundation.file} in a folder and name that folder "
-        f"in the environment variable {FOLDER_VARIABLE}. Or use --fast (Fast in QGIS), which "
-        "needs no download but raises more false alarms."
-    )
-
-
 def read_weights(foundation: Foundation) -> Weights:
     """The published weights, rearranged for one size of window. Matrices are inputs × outputs."""
-    with safe_open(fetch_weights(foundation), "np") as file:
+    with safe_open(fetch_weights(foundation, "the careful stage", WAY_ROUND), "np") as file:
         read = file.get_tensor
         positions = read("embeddings.position_embeddings")[0]
         side = round((len(positions) - 1) ** 0.5)

@@ -15,9 +15,17 @@ OPSET = 17
 
 
 def to_onnx(
-    network: nn.Module, inputs: dict[str, Tensor], *, any_size: bool = False, fold: bool = True
+    network: nn.Module,
+    inputs: dict[str, Tensor],
+    free_axes: dict[str, dict[int, str]] | None = None,
+    *,
+    any_size: bool = False,
+    fold: bool = True,
 ) -> onnx.ModelProto:
+    """Every input and the output have a free batch size, unless `free_axes` says otherwise."""
     axes = {0: "batch", 2: "height", 3: "width"} if any_size else {0: "batch"}
+    if free_axes is None:
+        free_axes = dict.fromkeys([*inputs, "output"], axes)
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but takes under a second where the new one takes ten.
@@ -28,7 +36,7 @@ def to_onnx(
             buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=["output"],
-            dynamic_axes=dict.fromkeys([*inputs, "output"], axes),
+            dynamic_axes=free_axes,
             opset_version=OPSET,
             do_constant_folding=fold,
             dynamo=False,
@@ -56,19 +64,19 @@ def export_foundation(dino: Dino, path: Path) -> None:
             )
             graph.node.remove(product)
     model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
-    hollow = []
+    empty = []
     for weight in graph.initializer:
         if weight.name.endswith(".matrix"):
-            hollow.append(_hollow(weight.name, onnx.TensorProto.INT8, weight.dims[:]))
-            hollow.append(_hollow(f"{weight.name}.scale", weight.data_type, weight.dims[1:]))
+            empty.append(hollow(weight.name, onnx.TensorProto.INT8, weight.dims[:]))
+            empty.append(hollow(f"{weight.name}.scale", weight.data_type, weight.dims[1:]))
         else:
-            hollow.append(_hollow(weight.name, weight.data_type, weight.dims[:]))
+            empty.append(hollow(weight.name, weight.data_type, weight.dims[:]))
     graph.ClearField("initializer")
-    graph.initializer.extend(hollow)
+    graph.initializer.extend(empty)
     path.write_bytes(model.SerializeToString())
 
 
-def _hollow(name: str, kind: int, shape: list[int]) -> onnx.TensorProto:
+def hollow(name: str, kind: int, shape: list[int]) -> onnx.TensorProto:
     tensor = onnx.TensorProto(
         name=name, data_type=kind, dims=shape, data_location=onnx.TensorProto.EXTERNAL
     )

@@ -48,21 +48,27 @@ class PackClass:
 
 
 @dataclass(frozen=True)
-class Foundation:
-    """The frozen weights under a careful stage: a file in a Hugging Face repository.
-
-    `taps` counts the transformer blocks after which the stage reads their features.
-    """
+class Published:
+    """A file of weights in a Hugging Face repository."""
 
     repository: str
     file: str
     sha256: str
     megabytes: int
-    taps: tuple[int, ...]
 
     def __post_init__(self) -> None:
         _require(bool(re.fullmatch(r"[\w.-]+/[\w.-]+", self.repository)), "no such repository")
         _require(bool(re.fullmatch(r"[\w.-]+\.safetensors", self.file)), "no safetensors file")
+
+
+@dataclass(frozen=True)
+class Foundation(Published):
+    """The frozen weights under a careful stage, which reads the features after the blocks `taps`."""
+
+    taps: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         _require(min(self.taps) > 0, "the foundation's taps must be positive")
 
 

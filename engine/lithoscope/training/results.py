@@ -1,4 +1,4 @@
-"""What `teach` and `train` are given, and what they report. Light enough to import without torch."""
+"""What `teach` and `train` are given, and what they report. It imports without torch."""
 
 import time
 from collections.abc import Mapping

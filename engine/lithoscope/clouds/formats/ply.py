@@ -64,7 +64,9 @@ def _header(file: BinaryIO) -> list[Element]:
     file.seek(end.end())
     order = ""
     elements: list[Element] = []
-    for keyword, *words in filter(None, map(str.split, start[: end.start()].decode("latin-1").splitlines())):
+    for keyword, *words in filter(
+        None, map(str.split, start[: end.start()].decode("latin-1").splitlines())
+    ):
         if keyword == "format":
             order = BYTE_ORDERS[words[0]]
         elif keyword == "element":
@@ -93,7 +95,9 @@ def _vertices(path: Path, file: BinaryIO, element: Element, meshed: bool) -> tup
         if types["x"].itemsize == 4 and (not element.text or _were_singles(points)):
             gatherer.note_rounding(points)
         has_normals = {"nx", "ny", "nz"} <= set(types)
-        normals = np.array([records[f"n{axis}"] for axis in "xyz"], float).T if has_normals else None
+        normals = (
+            np.array([records[f"n{axis}"] for axis in "xyz"], float).T if has_normals else None
+        )
         gatherer.add(points, normals)
         if meshed:
             placed.append(np.isfinite(points).all(axis=1))
@@ -110,7 +114,9 @@ def _were_singles(points: NDArray[np.float64]) -> bool:
 def _records(path: Path, file: BinaryIO, element: Element) -> Iterator[NDArray[Any]]:
     if any(one.counter is not None for one in element.properties):
         raise ValueError("its vertices have lists among their properties")
-    layout = np.dtype([(one.name, float if element.text else one.type) for one in element.properties])
+    layout = np.dtype(
+        [(one.name, float if element.text else one.type) for one in element.properties]
+    )
     for part in chunks(element.count):
         wanted = part.stop - part.start
         if not element.text:
@@ -151,7 +157,9 @@ def _rows(path: Path, file: BinaryIO, element: Element) -> Iterator[dict[str, li
         try:
             row = {}
             for one in element.properties:
-                length = int(_values(file, words, one.counter, 1)[0]) if one.counter is not None else 1
+                length = (
+                    int(_values(file, words, one.counter, 1)[0]) if one.counter is not None else 1
+                )
                 row[one.name] = _values(file, words, one.type, length)
         except EOFError as error:
             raise fewer_than_promised(path, element.count, index, f"{element.name}s") from error

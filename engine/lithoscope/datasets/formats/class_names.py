@@ -19,7 +19,7 @@ def is_background(name: str) -> bool:
 
 
 def read_lines(path: Path) -> list[str]:
-    """Without empty lines, comments, headings, and the quotes and empty cells that a spreadsheet adds."""
+    """Without empty lines, comments, headings, or a spreadsheet's quotes and empty cells."""
     with reading(path, "as a list of classes"):
         typed = [line.replace('"', "").strip(" \t\xa0,;") for line in read_text(path).splitlines()]
         rows = [row for row, line in enumerate(typed) if line and not _NO_NAME.fullmatch(line)]
