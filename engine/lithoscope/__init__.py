@@ -10,6 +10,8 @@ from lithoscope.tools.quantify import quantify
 from lithoscope.tools.segment import segment
 from lithoscope.tools.teach import teach
 from lithoscope.tools.train import train
+from lithoscope.tools.deviation import deviation
+from lithoscope.tools.frame import frame
 from lithoscope.version import __version__
 
 __all__ = [
@@ -22,6 +24,8 @@ __all__ = [
     "prelabel",
     "quantify",
     "segment",
+    "frame",
+    "deviation",
     "train",
     "teach",
 ]

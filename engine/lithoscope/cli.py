@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Sequence
 
@@ -50,6 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         command.set_defaults(tool=tool)
+        # Otherwise a value such as -5,0,2 is taken for an option.
+        command._negative_number_matcher = re.compile(r"-\.?\d")
         for parameter in tool.parameters:
             _add_parameter(command, parameter)
         command.add_argument("--json", action="store_true", help="Print the result as JSON.")

@@ -193,7 +193,8 @@ def _nearest(tree: Tree, queries: Floats, within: float, found: Ints) -> None:
         while top:
             top -= 1
             node, gap = np.int64(waiting[top]), gaps[top]
-            while gap < least and (child := np.int64(nodes[node, 2])):
+            while gap < least and nodes[node, 2]:
+                child = np.int64(nodes[node, 2])
                 one, other = _gap(boxes, child, x, y, z), _gap(boxes, child + 1, x, y, z)
                 node, gap = child + (other < one), min(one, other)
                 waiting[top], gaps[top] = child + (other >= one), max(one, other)
@@ -273,7 +274,8 @@ def _planes(moments: Floats, fitted: Floats) -> None:
             (xy * c - xz * yz, xz * xz - a * c, a * yz - xy * xz),
             (b * c - yz * yz, yz * xz - xy * c, xy * yz - b * xz),
         ):
-            if (square := x * x + y * y + z * z) > longest:
+            square = x * x + y * y + z * z
+            if square > longest:
                 longest, nx, ny, nz = square, x, y, z
         # Points in one line have no normal.
         flat = moments[ball, 0] >= 3 and longest > 1e-14 * mean * mean * mean * mean

@@ -23,10 +23,14 @@ def surveys_in(source: Path, subfolders: bool = False) -> list[Path]:
     return found
 
 
+def check_suffix(path: Path, *endings: str) -> None:
+    if path.suffix.lower() not in endings:
+        raise LithoscopeError(f"{path} must end in {' or '.join(endings)}.")
+
+
 def check_replaceable(path: Path, main: str, others: Collection[str] = ()) -> None:
     """A GeoPackage is replaced only if it has the layer `main`, and beside it only `others`."""
-    if path.suffix.lower() != ".gpkg":
-        raise LithoscopeError(f"{path} must end in .gpkg.")
+    check_suffix(path, ".gpkg")
     if not path.is_file() or not path.stat().st_size:
         return
     with open_geopackage(path) as package:

@@ -68,6 +68,8 @@ class Parameter:
             if not isinstance(value, str | os.PathLike) or value == "":
                 raise self._refusal(value, "a path")
             return Path(value).expanduser()
+        if self.type is str and isinstance(value, list | tuple):
+            value = ",".join(map(str, value))
         if self.choices and value not in self.choices:
             raise self._refusal(value, "one of " + ", ".join(self.choices))
         if self.type not in (int, float):

@@ -44,3 +44,7 @@ OtherImage = Annotated[
         advanced=True,
     ),
 ]
+FrameFile = Annotated[
+    Path | None,
+    About("Frame", "Where the elevation stands in 3D, from the tool 'frame'.", kind="file"),
+]
