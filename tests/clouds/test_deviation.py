@@ -51,7 +51,8 @@ def test_a_hollow_is_loss_with_its_volume_whichever_way_the_wall_faces(check, me
     turn = Rotation.from_euler("z", bearing, degrees=True).apply
     later, earlier = turn(wall(120_000, 1, hollowed)) + FAR, turn(wall(120_000, 2)) + FAR
     result = check(later, earlier, method=method, viewpoint=tuple(turn([0.7, -5, 1]) + FAR))
-    assert result.volume_lost_m3 == pytest.approx(HOLLOW_M3, rel=0.05)
+    # The nearest point is nearer than the surface, by the noise.
+    assert result.volume_lost_m3 == pytest.approx(HOLLOW_M3, rel=0.08 if method == "c2c" else 0.03)
     assert (result.volume_gained_m3, result.drawing) == (0, "elevation")
     (shape,), fields = polygons(result)
     assert shape.centroid.coords[0] == pytest.approx((0.5, 100.6), abs=0.01)
@@ -160,7 +161,8 @@ def test_the_published_distances(data, tmp_path):
     gaps = np.abs(run("largersample", 1.390432, 2.890432, 5.5) - published["m3c2_distance"])
     assert (np.isnan(gaps).sum(), (gaps < 0.01).sum()) == (12, 90)
     # The files' heights are in feet, which make the true lengths about a third.
-    assert 0.2 < np.mean(run("cores", 5.24414, 10.4882815, 2.763006, None) / three) < 0.45
+    true, stored = (run("cores", 10, 3, 20, unit) for unit in (None, "m"))
+    assert true.sum() / stored.sum() == pytest.approx(0.3048, abs=0.05)
 
 
 def test_a_mesh_gives_signed_distances_and_nothing_past_its_rim(tmp_path):

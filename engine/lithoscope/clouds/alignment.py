@@ -19,6 +19,7 @@ from lithoscope.frames.frame import Floats
 # The coarse fit sees about this many points of the smaller scan, and the fine one these.
 COARSE_POINTS = 5000
 MOVING_POINTS, FIXED_POINTS = 40_000, 300_000
+ROUNDS = 5
 MAD_TO_SIGMA = 1.4826
 # Two carvings of one design agree within about this share of their size.
 LIKENESS = 0.005
@@ -63,17 +64,18 @@ def align(compared: Scan, reference: Scan, is_stable: Chooser | None = None) -> 
     target = _cloud(fixed, _normals(reference, fixed, radius))
     stride = spacing * max(1, len(reference.points) / FIXED_POINTS) ** 0.5
     width = voxel
-    for _ in range(5):
+    for turn in range(ROUNDS):
         reach = max(2 * stride, width)
         source = _cloud(moved(moving, transform))
         step = _icp(source, target, np.eye(4), reach, width)
         transform = np.asarray(step.transformation) @ transform
-        pairs = np.asarray(step.correspondence_set).reshape(-1, 2).T
-        offsets = moved(moving[pairs[0]], transform) - np.asarray(target.points)[pairs[1]]
-        misses = (offsets * np.asarray(target.normals)[pairs[1]]).sum(axis=1)
+        points, normals, misses = _pairs(moved(moving, transform), target, step)
+        if turn < ROUNDS - 2 and len(misses) > 100:
+            shift, misses = _least_median(points, normals, misses)
+            transform = shift @ transform
         residual = MAD_TO_SIGMA * float(np.median(np.abs(misses))) if len(misses) else np.inf
         # The kernel narrows to the noise, which shuts out whatever has changed.
-        width = float(np.clip(3 * residual, max(width / 4, spacing / 100), width))
+        width = float(np.clip(3 * residual, max(width / 20, spacing / 100), width))
     overlap = _judged(compared, reference, transform, radius)
     return Alignment(transform, residual, overlap)
 
@@ -103,6 +105,32 @@ def _icp(source: Any, target: Any, start: Floats, reach: float, width: float) ->
     return fits.registration_icp(source, target, reach, start, estimate, limit)
 
 
+def _pairs(points: Floats, target: Any, fit: Any) -> tuple[Floats, Floats, Floats]:
+    """The points that found a partner, its normal, and how far they are from its plane."""
+    ours, theirs = np.asarray(fit.correspondence_set).reshape(-1, 2).T
+    normals = np.asarray(target.normals)[theirs]
+    offsets = points[ours] - np.asarray(target.points)[theirs]
+    return points[ours], normals, (offsets * normals).sum(axis=1)
+
+
+def _least_median(points: Floats, normals: Floats, misses: Floats) -> tuple[Floats, Floats]:
+    """The small motion that best suits most of the points, and the misses after it.
+
+    ICP alone settles on a tilt between a changed third of a wall and the rest.
+    """
+    from scipy.spatial.transform import Rotation
+
+    centre, random = points.mean(axis=0), np.random.default_rng(0)
+    terms = np.hstack([np.cross(points - centre, normals), normals])
+    tries, jury = (random.integers(len(misses), size=size) for size in ((1000, 10), 2000))
+    motions = np.vstack([np.zeros(6), *(np.linalg.pinv(terms[tries]) @ -misses[tries, None]).mT])
+    left = np.median(np.abs(misses[jury] + motions @ terms[jury].T), axis=1)
+    best = motions[left.argmin() if left.min() < 0.9 * left[0] else 0]
+    transform = np.eye(4)
+    transform[:3, :3] = Rotation.from_rotvec(best[:3]).as_matrix()
+    return _shift(centre + best[3:]) @ transform @ _shift(-centre), misses + terms @ best
+
+
 def _coarse(compared: Scan, reference: Scan, centring: Floats, voxel: float) -> Floats:
     """The best of several starts. Staying put wins a tie, since buildings repeat themselves."""
     open3d = import_open3d()
@@ -125,9 +153,7 @@ def _coarse(compared: Scan, reference: Scan, centring: Floats, voxel: float) -> 
         for reach in (4 * voxel, 1.5 * voxel):
             start = _icp(source, target, start, reach, reach).transformation
         step = _icp(source, target, start, voxel, voxel / 2)
-        pairs = np.asarray(step.correspondence_set).reshape(-1, 2).T
-        offsets = moved(points[pairs[0]], step.transformation) - np.asarray(target.points)[pairs[1]]
-        misses = (offsets * np.asarray(target.normals)[pairs[1]]).sum(axis=1)
+        misses = _pairs(moved(points, step.transformation), target, step)[2]
         return float(np.exp(-((misses / (0.15 * voxel)) ** 2)).sum()), step.transformation
 
     score, transform = refined(np.linalg.inv(centring))

@@ -78,10 +78,7 @@ def run_check(request: Request) -> Check:
     given_cores = clouds.pop() if request.core_points else None
     base, later = clouds[0], clouds[-1]
     method = _method(request, base)
-    with ThreadPoolExecutor(2) as pool:
-        sorting = pool.submit(Scan.of, later, keep_order=True)
-        reference = Scan.of_surface(base) if base is not later else sorting.result()
-        compared = sorting.result()
+    reference, compared = sorted_scans(base, later)
     progress.advance(0.35)
     viewpoint = None if request.viewpoint is None else site.local(request.viewpoint)
     shape, kind = Shape.of(reference), "on the given frame"
@@ -90,7 +87,10 @@ def run_check(request: Request) -> Check:
     outside = find_outside(shape, viewpoint, frame, hints)
     if frame is None:
         frame, kind = natural_frame(shape, outside, viewpoint)
-        frame = plan_frame(site.system).shifted(-site.origin) if kind == "plan" else frame
+        if kind == "plan":
+            frame = plan_frame(site.system).shifted(-site.origin)
+        else:  # So that v is the site's own height.
+            frame = frame.shifted(-site.origin[2] * frame.v_axis[2] * frame.v_axis)
     alignment = None
     if request.align:
         with progress.step(0.35, 0.55):
@@ -117,6 +117,13 @@ def run_check(request: Request) -> Check:
         method, site, placed, kind, outside, gauge, cores, readings, found, alignment, dropped,
         level,
     )  # fmt: skip
+
+
+def sorted_scans(reference: Cloud, compared: Cloud) -> tuple[Scan, Scan]:
+    with ThreadPoolExecutor(1) as pool:
+        sorting = pool.submit(Scan.of, compared, keep_order=True)
+        first = sorting.result() if reference is compared else Scan.of_surface(reference)
+        return first, sorting.result()
 
 
 def read_all(gauge: Gauge, points: Floats) -> Readings:
@@ -198,7 +205,7 @@ def _require_near(request: Request, compared: Scan, reference: Scan, reach: floa
 
 
 def _check_overlap(request: Request, readings: Readings) -> None:
-    if not np.isfinite(readings.distance).any():
+    if not np.isfinite(readings.depth).any():
         raise _apart(request)
 
 

@@ -125,9 +125,11 @@ class CloudToCloud:
         normals = self.outside.towards(points)
         depth = np.einsum("ij,ij->i", offsets, normals)
         squares = np.einsum("ij,ij->i", offsets, offsets)
-        depth[squares - depth**2 > np.maximum(self.gap**2, depth**2)] = np.nan
-        distance = np.copysign(np.sqrt(squares), depth)
-        distance[np.isnan(depth)] = np.nan
+        aside = squares - depth**2
+        aside[aside < depth**2] = 0
+        distance = np.where(aside > self.gap**2, np.nan, np.copysign(np.sqrt(squares), depth))
+        # Just past the edge of a scan, its relief would show on the map as change.
+        depth[aside > (self.gap / 2) ** 2] = np.nan
         return Readings(distance, depth, normals)
 
 

@@ -93,8 +93,8 @@ def _is_one_sided(outside: Outside, shape: Shape, normal: Floats) -> bool:
 def _flat(shape: Shape, normal: Floats, by: Outside) -> Outside:
     """A grazing view must not turn the normals of a rough wall this way and that."""
     side = normal * np.copysign(1, (by.towards(shape.points) @ normal).sum())
-    if (by.towards(shape.points) @ side).min() > 0.9:
-        side = unit(by.towards(shape.points).mean(axis=0)) if abs(side[2]) > LEVEL else side
+    # On ground, upward is the convention of published distances.
+    side = np.eye(3)[2] * np.sign(side[2]) if abs(side[2]) > 0.9 else side
     return Outside(lambda points: np.broadcast_to(side, points.shape), by.description)
 
 
