@@ -13,6 +13,7 @@ from qgis.PyQt.QtWidgets import QAction, QPushButton
 
 from .engine_link import installation
 from .notices import notices
+from .references_dock import ReferencesDock, is_statues
 from .resources import NAME, icon, tr
 from .setup_dialog import SetupDialog
 from .workbench.dock import Dock
@@ -25,6 +26,7 @@ class Desktop(QObject):
         self._iface = iface
         self._offer: QgsMessageBarItem | None = None
         self.dock: Dock | None = None
+        self.references: ReferencesDock | None = None
         self.setup_dialog = SetupDialog(iface.mainWindow())
         self._actions = [
             self._action("lithoscope", tr("Survey a wall"), self.open_dock),
@@ -42,8 +44,10 @@ class Desktop(QObject):
     def remove(self) -> None:
         if self.dock is not None:
             self.dock.shut()
-            self._iface.removeDockWidget(self.dock)
-            sip.delete(self.dock)
+        for dock in (self.dock, self.references):
+            if dock is not None:
+                self._iface.removeDockWidget(dock)
+                sip.delete(dock)
         for layer in QgsProject.instance().mapLayers().values():
             for survey in layer.findChildren(OpenSurvey):
                 sip.delete(survey)
@@ -77,6 +81,14 @@ class Desktop(QObject):
         """Measures follow edits to any survey in the project, with or without the dock."""
         for layer in filter(is_survey, layers):
             layer.editingStarted.connect(self._editing_started)
+        for layer in filter(is_statues, layers):
+            layer.selectionChanged.connect(self._statue_selected)
+
+    def _statue_selected(self) -> None:
+        layer = self.sender()
+        if layer.selectedFeatureCount() == 1:
+            self.references = self.references or ReferencesDock(self._iface)
+            self.references.show_selected(layer)
 
     def _editing_started(self) -> None:
         OpenSurvey.of(self.sender(), self._iface.mapCanvas())

@@ -12,6 +12,8 @@ from lithoscope.tools.teach import teach
 from lithoscope.tools.train import train
 from lithoscope.tools.deviation import deviation
 from lithoscope.tools.frame import frame
+from lithoscope.tools.similarity import similarity
+from lithoscope.tools.match import match
 from lithoscope.version import __version__
 
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "prelabel",
     "quantify",
     "segment",
+    "match",
+    "similarity",
     "frame",
     "deviation",
     "train",

@@ -15,6 +15,7 @@ from matplotlib.path import Path as Outline
 from numpy.typing import NDArray
 
 from lithoscope.imagery.orthophoto import Orthophoto
+from lithoscope.imagery.reducing import reduced
 from lithoscope.inference.tiling import Box
 from lithoscope.storage import staged_file
 from lithoscope.survey.reading import Survey
@@ -23,7 +24,6 @@ from lithoscope.survey.taxonomy import DamageClass, load_taxonomy
 LONGEST_SIDE = 1400
 DPI = 140
 LEGEND_INCHES = 0.9
-WINDOW_PX = 1024
 HATCHES = {
     "solid": "",
     "dots": "...",
@@ -61,28 +61,6 @@ def write_overlay(
     figure.text(0.012, 0.01, caption, fontsize=8, color="#555555", parse_math=False)
     with staged_file(path) as draft:
         figure.savefig(draft)
-
-
-def reduced(image: Orthophoto, box: Box, longest_side: int) -> NDArray[np.uint8]:
-    """Part of an image made small, a window at a time. Nodata is white."""
-    zoom = min(1, longest_side / max(box.width, box.height))
-    origin = (box.left, box.top) * 2
-
-    def shrunk(window: Box) -> Box:
-        return Box(
-            *(math.ceil((edge - at) * zoom) for edge, at in zip(window, origin, strict=True))
-        )
-
-    picture = np.full((shrunk(box).height, shrunk(box).width, 3), 255, np.uint8)
-    with image.caching_rows(WINDOW_PX):
-        for window in box.windows(WINDOW_PX):
-            place = shrunk(window)
-            if place.width and place.height and (pixels := image.read(window)):
-                if pixels.valid is not None:
-                    pixels.rgb[~pixels.valid] = 255
-                size = (place.width, place.height)
-                picture[place.within()] = cv2.resize(pixels.rgb, size, interpolation=cv2.INTER_AREA)
-    return picture
 
 
 def outline(shapes: Sequence[shapely.Geometry]) -> Outline:

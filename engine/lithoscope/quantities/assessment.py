@@ -17,7 +17,7 @@ from lithoscope.quantities.overlay import Values
 from lithoscope.quantities.rules import GRADES, Rules, level_of, load_rules
 from lithoscope.quantities.surface import Pieces, Surface
 from lithoscope.quantities.treatments import Treatments, load_treatments
-from lithoscope.quantities.units import Units, units_on, whole_surface
+from lithoscope.quantities.units import Units, units_in, whole_surface
 from lithoscope.survey.reading import Survey
 from lithoscope.survey.taxonomy import Taxonomy, load_taxonomy
 
@@ -85,7 +85,7 @@ def assess(survey: Survey, layer: Layer | None, policy: Policy) -> Assessment:
         units = whole_surface(survey, surface.seen)
         by_unit, pieces = whole, Pieces(np.arange(count), np.zeros(count, np.intp), surface.area)
     else:
-        units = units_on(layer, survey)
+        units = units_in(layer, survey.grid.crs)
         by_unit, pieces = surface.share_out(units.shapes)
     graded, items = _grade(surface, units, pieces, policy)
 

@@ -120,7 +120,7 @@ class Surface:
     def _square_metres(self, shapes: Geometries) -> Values:
         """In a square unit of the map, at each shape."""
         grid = self.survey.grid
-        pixels = np.stack(~grid.transform * tuple(middles(shapes).T), axis=1)
+        pixels = np.stack(~grid.transform @ tuple(middles(shapes).T), axis=1)
         return grid.scale.pixel_areas(pixels) / self._pixel
 
     def _length_shares(self, pieces: Pieces, share: Values, places: Parts, count: int) -> Values:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from rasterio.crs import CRS
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.layers import Geometries, Layer, read_layer
@@ -25,8 +26,8 @@ class Units:
     attributes: dict[str, list[Any]] = field(default_factory=dict)
 
 
-def read_units(source: Path) -> Layer:
-    layer = read_layer(source, "units")
+def read_units(source: Path, usual_layer: str = "units") -> Layer:
+    layer = read_layer(source, usual_layer)
     polygons = shapely.area(layer.geometries) > 0
     if not polygons.any():
         raise LithoscopeError(f"{source} holds no polygon. Units are a layer of polygons.")
@@ -34,7 +35,7 @@ def read_units(source: Path) -> Layer:
     return Layer(source, layer.geometries[polygons], fields, layer.crs)
 
 
-def units_on(layer: Layer, survey: Survey) -> Units:
+def units_in(layer: Layer, crs: CRS | None) -> Units:
     attributes = {name: _values(column) for name, column in layer.fields.items()}
     texts = {
         name.casefold(): ["" if value is None else str(value).strip() for value in values]
@@ -43,7 +44,7 @@ def units_on(layer: Layer, survey: Survey) -> Units:
     blank = [""] * len(layer.geometries)
     names = next((texts[name] for name in NAME_FIELDS if any(texts.get(name, ()))), blank)
     return Units(
-        layer.in_crs(survey.grid.crs),
+        layer.in_crs(crs),
         [name or str(number) for number, name in enumerate(names, 1)],
         texts.get("material", blank),
         attributes,

@@ -13,8 +13,8 @@ from lithoscope.survey.styles import OLDEST_QGIS
 from lithoscope.survey.symbols import element, line, symbol, wash
 from lithoscope.tables.writing import Sheet
 
-SQL_TYPES = {str: "TEXT", float: "REAL", bool: "BOOLEAN", int: "INTEGER"}
-NUMBER_ENDINGS = ("_m2", "_m", "_mm", "_px", "_percent", "_count", "cost", "rate", "quantity")
+SQL_TYPES = {str: "TEXT", float: "REAL", bool: "BOOLEAN", int: "INTEGER", bytes: "BLOB"}
+NUMBER_ENDINGS = ("_m2", "_m", "_mm", "_px", "_percent", "_count", "cost", "rate", "quantity", "similarity")
 
 
 class Shade(NamedTuple):
@@ -53,5 +53,12 @@ def shaded_style(expression: str, shades: Sequence[Shade], edge: str | None = No
         symbols.append(symbol("fill", wash(shade.colour, shade.alpha), *pen, name=str(number)))
     parts = [element("categories", categories), element("symbols", symbols)]
     renderer = element("renderer-v2", parts, type="categorizedSymbol", attr=expression)
+    root = element("qgis", [renderer], version=OLDEST_QGIS, styleCategories="Symbology")
+    return tostring(root, encoding="unicode")
+
+
+def line_style(colour: str) -> str:
+    pen = element("symbols", [symbol("line", line(colour, 0.3), name="0")])
+    renderer = element("renderer-v2", [pen], type="singleSymbol")
     root = element("qgis", [renderer], version=OLDEST_QGIS, styleCategories="Symbology")
     return tostring(root, encoding="unicode")

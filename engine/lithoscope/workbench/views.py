@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto
+from lithoscope.imagery.reducing import box_of
 from lithoscope.inference.tiling import Box
 from lithoscope.outlines.runs import components, runs_of
 from lithoscope.outlines.tracing import trace
@@ -53,9 +54,7 @@ class Cutout:
 
 
 def box_around(image: Orthophoto, shape: shapely.Geometry, margin: int = 0) -> Box:
-    left, top, right, bottom = image.grid.to_pixels(shape).bounds
-    around = Box(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
-    box = around.grown(margin).clipped(image.box)
+    box = box_of(image.grid.to_pixels(shape)).grown(margin).clipped(image.box)
     if not box.width or not box.height:
         raise LithoscopeError(f"{image.path.name} is not in view. Move the map onto it.")
     return box
