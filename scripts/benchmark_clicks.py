@@ -48,7 +48,10 @@ def features(rgb: Rgb) -> Answer:
     runtime, square = foundation_runtime(pack), cv2.resize(rgb, (2 * WINDOW,) * 2)
     quarters = [np.hsplit(half, 2) for half in np.vsplit(square, 2)]
     tokens = np.block(
-        [[runtime.run(normalise([one], pack, WINDOW, WINDOW))[0] for one in row] for row in quarters]
+        [
+            [runtime.run(normalise([one], pack, WINDOW, WINDOW))[0] for one in row]
+            for row in quarters
+        ]
     )
     tokens -= tokens.mean(axis=(1, 2), keepdims=True)
     tokens /= np.linalg.norm(tokens, axis=0)

@@ -55,7 +55,10 @@ def first_is_right(results: Path) -> str:
 def beside_imagehash(folder: Path) -> None:
     def theirs() -> None:
         hashes = [imagehash.phash(Image.open(path)) for path in sorted(folder.iterdir())]
-        [[100 - (one - other) * 100 / BITS for other in hashes[:at]] for at, one in enumerate(hashes)]
+        [
+            [100 - (one - other) * 100 / BITS for other in hashes[:at]]
+            for at, one in enumerate(hashes)
+        ]
 
     def ours() -> None:
         found = catalogue(statues_in(folder), "phash", "never", mirror=False, outlined=False)
@@ -76,7 +79,9 @@ def main() -> None:
         carve(photos, count)
         rows = [["Method", "First is a sibling", f"{count:,} pictures"]]
         for method in ("fused", "phash", "phash-mean") if count <= 10_000 else ("fused",):
-            cost = command_cost(*LITHOSCOPE, "similarity", photos, "-o", results, "--method", method)
+            cost = command_cost(
+                *LITHOSCOPE, "similarity", photos, "-o", results, "--method", method
+            )
             rows.append([method, first_is_right(results), str(cost)])
         print_table(rows)
         if count <= 10_000:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 EXTRA_MODULES = {
     "clouds": ("laspy", "lazrs", "numba", "open3d", "pye57"),
+    "export": ("ifcopenshell", "ezdxf"),
     "train": ("torch", "timm", "onnx"),
 }
 

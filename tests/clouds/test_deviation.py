@@ -189,7 +189,10 @@ def test_bulge_and_lean_from_one_scan(check):
 def test_two_systems_are_brought_together(tmp_path):
     import pyproj
 
-    later, earlier = wall(20_000, 1, lambda u, v: masonry(u, v) + 0.002) + FAR, wall(20_000, 2) + FAR
+    later, earlier = (
+        wall(20_000, 1, lambda u, v: masonry(u, v) + 0.002) + FAR,
+        wall(20_000, 2) + FAR,
+    )
     way = pyproj.Transformer.from_crs(25832, 25833, always_xy=True)
     later[:, 0], later[:, 1] = way.transform(later[:, 0], later[:, 1])
     reference = write_las(tmp_path / "a.las", earlier, "EPSG:25832")

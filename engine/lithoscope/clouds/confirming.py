@@ -50,9 +50,9 @@ def _cells(shape: shapely.Geometry | None, size: tuple[int, ...]) -> tuple[tuple
     if shape is None or shape.is_empty:
         return (np.empty(0, int), np.empty(0, int)), 0
     left, top, right, bottom = shape.bounds
-    rows, columns = np.mgrid[
-        _span(top, bottom, size[0]), _span(left, right, size[1])
-    ].reshape(2, -1)
+    rows, columns = np.mgrid[_span(top, bottom, size[0]), _span(left, right, size[1])].reshape(
+        2, -1
+    )
     inside = shapely.contains_xy(shape, columns + 0.5, rows + 0.5)
     if inside.any():
         return (rows[inside], columns[inside]), max(int(inside.sum()), int(0.8 * shape.area))

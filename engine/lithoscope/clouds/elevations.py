@@ -18,9 +18,7 @@ def natural_frame(shape: Shape, outside: Outside, viewpoint: Floats | None) -> t
         return column, "unrolled"
     facing = normals.mean(axis=0)
     if shape.normal is not None:
-        facing = shape.normal * np.copysign(
-            1, (outside.towards(shape.points) @ shape.normal).sum()
-        )
+        facing = shape.normal * np.copysign(1, (outside.towards(shape.points) @ shape.normal).sum())
     elif viewpoint is not None:
         facing = viewpoint - shape.points.mean(axis=0)
     elif np.linalg.norm(facing) < 0.2:

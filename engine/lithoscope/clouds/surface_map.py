@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from lithoscope.clouds.gauges import CONFIDENCE_95, Readings
 from lithoscope.frames.frame import Floats, Frame
-from lithoscope.imagery.layers import Geometries, transformed
-from lithoscope.inference.tiling import Box
-from lithoscope.outlines.runs import components, runs_of
-from lithoscope.outlines.tracing import trace
+from lithoscope.imagery.layers import transformed
+from lithoscope.outlines.labels import outlines_of
 
 MOST_CELLS = 16_000_000
 # A surface seen more obliquely than this cosine counts as if it were not steeper.
@@ -142,16 +140,9 @@ def patches(found: SurfaceMap) -> list[Patch]:
         np.maximum.at(deepest, owners, depths)
         means = np.bincount(owners, depths) / np.maximum(sizes, 1)
         figures = np.column_stack([sizes * found.cell**2, means, deepest, np.abs(volumes)])
-        shapes = transformed(_outlines(labels), found.transform)
+        shapes = transformed(outlines_of(labels), found.transform)
         listed += [
             Patch(change, shape, *row)
             for shape, row in zip(shapes, figures[1:].tolist(), strict=True)
         ]
     return sorted(listed, key=lambda one: -one.volume_m3)
-
-
-def _outlines(labels: NDArray[np.int32]) -> Geometries:
-    inside = labels > 0
-    runs = runs_of(inside, Box(0, 0, *labels.shape[::-1]), labels[inside].astype(float))
-    owner = np.rint(runs.weight / (runs.stop - runs.start)).astype(np.intp) - 1
-    return trace(runs, owner, components(runs)[1])

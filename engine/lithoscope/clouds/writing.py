@@ -16,12 +16,12 @@ from lithoscope.clouds.tree import in_batches
 from lithoscope.frames.frame import Floats
 from lithoscope.frames.placing import map_system
 from lithoscope.survey.geopackage import GeoPackage
-from lithoscope.survey.results import Shade, shaded_style, store_layer
+from lithoscope.survey.results import DEVIATION_SHADES, shaded_style, store_layer
 from lithoscope.survey.styles import OLDEST_QGIS
 from lithoscope.survey.symbols import element
 from lithoscope.tables.writing import Sheet
 
-LOSS, GAIN = "#b2182b", "#2166ac"
+LOSS, GAIN = (shade.colour for shade in DEVIATION_SHADES)
 RAMP = (LOSS, "#ef8a62", "#f7f7f7", "#67a9cf", GAIN)
 POINT_SUFFIXES = (".laz", ".las", ".ply", ".csv", ".txt", ".xyz")
 FINEST_STEP = 1e-5
@@ -34,8 +34,7 @@ def store_patches(
     rows = [[getattr(patch, name) for name in names] for patch in patches]
     shapes = [patch.shape for patch in patches]
     store_layer(package, "deviation", Sheet("", names, rows), shapes, map_system(check.frame))
-    shades = [Shade("loss", "Loss", LOSS), Shade("gain", "Gain", GAIN)]
-    package.store_style("deviation", "Lithoscope", shaded_style('"change"', shades))
+    package.store_style("deviation", "Lithoscope", shaded_style('"change"', DEVIATION_SHADES))
     store_layer(package, "statistics", Sheet("", list(figures), [list(figures.values())]))
 
 

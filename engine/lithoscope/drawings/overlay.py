@@ -1,66 +1,106 @@
-"""A survey drawn over its image, with a legend and a scale bar."""
+"""Shapes drawn over their image, with a legend and a scale bar."""
 
-import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
-from numpy.typing import NDArray
 
+from lithoscope.drawings.charts import new_figure, picture_bytes
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.imagery.reducing import reduced
 from lithoscope.inference.tiling import Box
-from lithoscope.storage import staged_file
+from lithoscope.quantities.density import round_length
 from lithoscope.survey.reading import Survey
-from lithoscope.survey.taxonomy import DamageClass, load_taxonomy
+from lithoscope.survey.results import Shade
+from lithoscope.survey.taxonomy import DamageClass, Taxonomy
 
-LONGEST_SIDE = 1400
-DPI = 140
-LEGEND_INCHES = 0.9
+LONGEST_SIDE, NARROWEST, DPI = 1400, 1000, 140
+LINE_INCHES, LEGEND_COLUMNS = 0.23, 2
 HATCHES = {
     "solid": "",
-    "dots": "...",
-    "diagonal": "///",
-    "back_diagonal": "\\\\\\",
-    "horizontal": "---",
-    "vertical": "|||",
-    "cross": "+++",
+    "dots": "..",
+    "diagonal": "//",
+    "back_diagonal": "\\\\",
+    "horizontal": "--",
+    "vertical": "||",
+    "cross": "++",
 }
 
 
-def write_overlay(
-    path: Path, survey: Survey, image: Orthophoto, notes: Mapping[str, str], caption: str
-) -> None:
-    """`notes` has what the legend says after each class's name."""
-    picture = reduced(image, image.box, LONGEST_SIDE)
-    width, height = (side / DPI for side in picture.shape[1::-1])
-    figure = Figure((width, height + LEGEND_INCHES), DPI)
-    bottom = LEGEND_INCHES / (height + LEGEND_INCHES)
-    axes = figure.add_axes((0, bottom, 1, 1 - bottom))
-    axes.imshow(picture, extent=(0, image.box.right, image.box.bottom, 0))
-    axes.set_axis_off()
-    taxonomy = load_taxonomy()
+@dataclass(frozen=True)
+class Drawn:
+    """One entry of the legend, with its shapes in (column, row) and its matplotlib settings."""
+
+    label: str
+    shapes: Sequence[shapely.Geometry]
+    paint: Mapping[str, Any]
+
+
+def hatched(label: str, shapes: Any, look: DamageClass) -> Drawn:
+    fill = (look.colour, 0.85 if look.hatch == "solid" else 0.15)
+    hatch = HATCHES.get(look.hatch, "xx")
+    return Drawn(label, shapes, {"facecolor": fill, "edgecolor": look.colour, "hatch": hatch})
+
+
+def shaded(shapes: Any, shade: Shade) -> Drawn:
+    fill = (shade.colour, shade.alpha / 255)
+    return Drawn(shade.label, shapes, {"facecolor": fill, "edgecolor": "#333333", "linewidth": 0.4})
+
+
+def by_class(survey: Survey, taxonomy: Taxonomy, notes: Mapping[str, str]) -> list[Drawn]:
+    """`notes` has what the legend says after a class's name."""
+    defects = survey.counted
     # Cracks go last, since a patch would hide them.
-    keys = sorted({one.key for one in survey.counted}, key=lambda key: (key == "crack", key))
-    legend = []
-    for look in map(taxonomy.describe, keys):
-        shapes = [one.shape for one in survey.counted if one.key == look.key]
-        axes.add_patch(PathPatch(outline(survey.grid.to_pixels(shapes)), **paint(look)))
-        legend.append(Patch(label=f"{look.term}: {notes[look.key]}", **paint(look)))
-    if survey.grid.pixel_size_mm:
-        draw_scale_bar(axes, image.box, survey.grid.pixel_size_mm)
-    below: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, bottom), "frameon": False}
-    figure.legend(handles=legend, ncols=3, fontsize=10, **below)
-    figure.text(0.012, 0.01, caption, fontsize=8, color="#555555", parse_math=False)
-    with staged_file(path) as draft:
-        figure.savefig(draft)
+    keys = sorted({one.key for one in defects}, key=lambda key: (key == "crack", key))
+    return [
+        hatched(
+            f"{look.term}: {notes[look.key]}" if look.key in notes else look.term,
+            survey.grid.to_pixels([one.shape for one in defects if one.key == look.key]),
+            look,
+        )
+        for look in map(taxonomy.describe, keys)
+    ]
+
+
+def draw_plan(
+    box: Box,
+    image: Orthophoto | None,
+    layers: Sequence[Drawn],
+    pixel_size_mm: float | None,
+    caption: str = "",
+    kind: str = "png",
+) -> bytes:
+    zoom = LONGEST_SIDE / max(box.width, box.height)
+    width, height = max(box.width * zoom, NARROWEST) / DPI, box.height * zoom / DPI
+    below = 0.15 + LINE_INCHES * (-(-len(layers) // LEGEND_COLUMNS) + bool(caption))
+    figure = new_figure(width, height + below, DPI, tidy=False)
+    foot = below / (height + below)
+    axes = figure.add_axes((0, foot, 1, 1 - foot), facecolor="#f2f2f2", xticks=[], yticks=[])
+    if image:
+        extent = (box.left, box.right, box.bottom, box.top)
+        axes.imshow(reduced(image, box, LONGEST_SIDE), extent=extent)
+    for layer in layers:
+        # Nothing finer than half a dot of the picture shows.
+        shapes = shapely.simplify(layer.shapes, 0.5 / zoom)
+        axes.add_artist(PathPatch(outline(shapes), **layer.paint))
+    if pixel_size_mm:
+        _draw_scale_bar(axes, box, pixel_size_mm)
+    axes.set(xlim=(box.left, box.right), ylim=(box.bottom, box.top), aspect="equal")
+    figure.legend(
+        [Patch(**layer.paint) for layer in layers],
+        [layer.label for layer in layers],
+        loc="upper left",
+        bbox_to_anchor=(0, foot),
+        frameon=False,
+        ncols=LEGEND_COLUMNS,
+    )
+    figure.text(0.012, 0.08 / (height + below), caption, fontsize=8, color="#555555")
+    return picture_bytes(figure, kind)
 
 
 def outline(shapes: Sequence[shapely.Geometry]) -> Outline:
@@ -71,17 +111,9 @@ def outline(shapes: Sequence[shapely.Geometry]) -> Outline:
     return Outline(vertices, codes.astype(np.uint8))
 
 
-def paint(look: DamageClass) -> dict[str, Any]:
-    opacity = 0.85 if look.hatch == "solid" else 0.15
-    hatch = HATCHES.get(look.hatch, "xxx")
-    return {"facecolor": (look.colour, opacity), "edgecolor": look.colour, "hatch": hatch}
-
-
-def draw_scale_bar(axes: Axes, box: Box, pixel_size_mm: float) -> None:
-    room = box.width * pixel_size_mm / 1000 / 4
-    decade = 10 ** math.floor(math.log10(room))
-    metres = max(step * decade for step in (1, 2, 5) if step * decade <= room)
-    left, level = box.left + box.width * 0.03, box.bottom - box.height * 0.03
+def _draw_scale_bar(axes: Axes, box: Box, pixel_size_mm: float) -> None:
+    metres = round_length(box.width * pixel_size_mm / 1000 / 4)
+    left, level = box.left + box.width * 0.03, box.bottom - max(box.width, box.height) * 0.02
     right = left + metres * 1000 / pixel_size_mm
     for colour, width, cap in (("white", 7, "projecting"), ("black", 3, "butt")):
         axes.plot([left, right], [level, level], color=colour, lw=width, solid_capstyle=cap)

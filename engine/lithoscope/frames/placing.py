@@ -8,9 +8,9 @@ from rasterio.crs import CRS
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.frames.file import read_frame
-from lithoscope.survey.reading import Survey
 from lithoscope.frames.frame import Frame, unit
 from lithoscope.frames.systems import System, conversion, system_of
+from lithoscope.imagery.grid import Grid
 
 # As Metashape writes it for a facade, so that its orthophotos and these drawings overlay.
 LOCAL_METRES = (
@@ -46,16 +46,21 @@ def frame_in(frame: Frame, system: System) -> Frame:
     return replace(frame, origin=origin, u_axis=u_axis, v_axis=v_axis)
 
 
-def frame_of_survey(survey: Survey, path: Path | None) -> Frame:
+def frame_of_grid(grid: Grid, path: Path | None, survey: Path) -> Frame:
     """The frame in a file or, without one, that of a plan: the survey's own x and y."""
-    grid = survey.grid
     wkt = grid.crs.to_wkt() if grid.crs else None
     if path:
-        return replace(read_frame(path), map_crs=wkt)
+        frame, metres = read_frame(path), grid.scale.metres_per_unit
+        # Axes of length 1 were typed as directions, and stand for whatever unit the map has.
+        factor = metres if metres and abs(frame.scale - 1) < 2e-3 else None
+        if factor:
+            u_axis, v_axis, _ = frame.axes * factor
+            frame = replace(frame, u_axis=u_axis, v_axis=v_axis)
+        return replace(frame, map_crs=wkt)
     if grid.scale.metres_per_unit is None:
         cause = "is in a CRS that is not true to scale" if grid.scale.known else "has no scale"
         raise LithoscopeError(
-            f"{survey.path} {cause}, so it has no place in 3D. Give a frame, or map the image "
+            f"{survey} {cause}, so it has no place in 3D. Give a frame, or map the image "
             "again with its pixel size."
         )
     right, up, _ = np.eye(3) * grid.scale.metres_per_unit

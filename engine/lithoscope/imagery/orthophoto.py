@@ -72,6 +72,7 @@ class Orthophoto:
                 f"{path} has coordinates that lie outside its CRS. Assign the right CRS, or give "
                 "the pixel size."
             )
+        self.tags: dict[str, str] = dataset.tags() | dataset.tags(ns="EXIF")
         self._dataset = dataset
         self._lock = threading.Lock()
         self._bands = colour_bands(dataset)

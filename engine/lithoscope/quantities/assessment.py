@@ -115,6 +115,14 @@ def assess(survey: Survey, layer: Layer | None, policy: Policy) -> Assessment:
     )
 
 
+def grade_defects(survey: Survey, policy: Policy) -> Graded:
+    """Without the sums that `assess` makes."""
+    surface = Surface(survey)
+    count = len(surface.defects)
+    pieces = Pieces(np.arange(count), np.zeros(count, np.intp), surface.area)
+    return _grade(surface, whole_surface(survey, surface.seen), pieces, policy)[0]
+
+
 def _grade(
     surface: Surface, units: Units, pieces: Pieces, policy: Policy
 ) -> tuple[Graded, list[Item]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from lithoscope.packs.manifest import Pack
 from lithoscope.segmentation.findings import ScanFindings
 from lithoscope.segmentation.scanning import Region, Scanner
 from lithoscope.storage import checksum, staged_file
+from lithoscope.survey.dates import day_taken
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.runs import Run, relative_to
 from lithoscope.survey.totals import Totals
@@ -44,6 +45,8 @@ class Job:
     other_image: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)
     background: Finder | None = None
+    building: str | None = None
+    date: str | None = None
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ def map_image(
         given = last.grid.given_pixel_size_mm if last and job.pixel_size_mm is None else None
         if last and given and last.grid.transform == image.transform:
             image = stack.enter_context(open_orthophoto(source, given))
-        run = _record(image, fingerprint, job, output)
+        run = _described(_record(image, fingerprint, job, output), last, image)
         check_fits(output, earlier, run, job.other_image)
         _warn_of_scale(image, job.segmenter.pack)
         regions: list[Region] = [read_area(job.aoi, image)] if job.aoi else []
@@ -117,7 +120,7 @@ def map_image(
             regions = [*regions, building]
         scanner = Scanner(image, job.segmenter, job.sensitivity, regions)
         draft = stack.enter_context(staged_file(mask)) if mask else None
-        findings = ScanFindings(scanner, draft, job.parameters.get("material"))
+        findings = ScanFindings(scanner, draft, run.parameters.get("material"))
         with progress.step(0.05 if building else 0, 0.98):
             saved = save_run(output, image, run, findings, job.other_image)
     left_out = building.left_out() if building else {}
@@ -148,11 +151,27 @@ def _record(image: Orthophoto, fingerprint: str, job: Job, survey: Path) -> Run:
         model=pack.name,
         model_sha256=checksum(pack.network_file) if pack.network_file.is_file() else None,
         parameters=parameters | job.parameters,
+        building=job.building,
+        survey_date=job.date,
         versions={
             "lithoscope": __version__,
             "gdal": rasterio.__gdal_version__,
             "numpy": np.__version__,
         },
+    )
+
+
+def _described(run: Run, last: Run | None, image: Orthophoto) -> Run:
+    """What was said of the wall once holds for later runs, and the date for those on one image."""
+    same_image = last and last.image_sha256 == run.image_sha256
+    material = run.parameters.get("material") or (last and last.parameters.get("material"))
+    return replace(
+        run,
+        building=run.building or (last.building if last else None),
+        survey_date=run.survey_date
+        or (last.survey_date if last and same_image else None)
+        or day_taken(image.tags),
+        parameters=run.parameters | ({"material": material} if material else {}),
     )
 
 

@@ -88,4 +88,6 @@ def _differences(a: Picture, laid: Picture) -> tuple[Floats, Floats]:
     carved = laid.subject & (other > 0.15 * np.quantile(other, 0.9))
     differs = carved & (both < AGREEMENT * np.maximum(np.sqrt(own * other), other * 0.7))
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side // 25 | 1,) * 2)
-    return binary_fill_holes(cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, brush)), carved
+    return binary_fill_holes(
+        cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, brush)
+    ), carved

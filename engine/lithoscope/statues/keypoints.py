@@ -57,7 +57,9 @@ def correspond(a: Keypoints, b: Keypoints) -> Matches:
     best = likeness.argmax(axis=1)
     second, first = np.sqrt(np.maximum(2 - 2 * np.partition(likeness, -2)[:, -2:], 0)).T
     ratios = first / (second + 1e-9)
-    kept = np.flatnonzero((ratios < RATIO) & (likeness.argmax(axis=0)[best] == np.arange(len(best))))
+    kept = np.flatnonzero(
+        (ratios < RATIO) & (likeness.argmax(axis=0)[best] == np.arange(len(best)))
+    )
     # SIFT gives one place several times, once for each of its directions.
     kept = kept[np.unique(a.places[kept].round(), axis=0, return_index=True)[1]]
     in_a, in_b = a.places[kept], b.places[best[kept]]

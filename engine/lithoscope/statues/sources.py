@@ -37,12 +37,16 @@ def read_photo(path: Path, side: int) -> Picture:
     return picture.at_most(side)
 
 
-def statues_in(folder: Path) -> list[Statue]:
-    paths = sorted(
+def photos_in(folder: Path) -> list[Path]:
+    return sorted(
         path
         for path in folder.iterdir()
         if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
     )
+
+
+def statues_in(folder: Path) -> list[Statue]:
+    paths = photos_in(folder)
     stems = Counter(path.stem for path in paths)
     return [
         Statue(path.stem if stems[path.stem] == 1 else path.name, partial(read_photo, path))

@@ -69,6 +69,8 @@ def write_layers(
         store_layer(package, "statues", Sheet("", header.split(), rows), shapes, crs)
         style = shaded_style(by_group, [*shades, Shade("", "In no group", "#888888", 40)])
         package.store_style("statues", "By group", style)
-        package.ensure_table("links", {"name": "TEXT", "reference": "TEXT", "similarity": "REAL"}, "LINESTRING", crs)
+        package.ensure_table(
+            "links", {"name": "TEXT", "reference": "TEXT", "similarity": "REAL"}, "LINESTRING", crs
+        )
         package.insert("links", ("name", "reference", "similarity"), links, lines)
         package.store_style("links", "Links", line_style("#222222"))

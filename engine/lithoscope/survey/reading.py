@@ -4,17 +4,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import shapely
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto, open_orthophoto
+from lithoscope.survey.dates import typed_day
 from lithoscope.survey.defects import Defect
 from lithoscope.survey.geopackage import GeoPackage, open_geopackage
 from lithoscope.survey.measuring import remeasured
 from lithoscope.survey.runs import Run, has_lines, read_runs
 from lithoscope.survey.tables import (
+    DAMAGE,
     Stored,
     ensure_layers,
     read_coverage,
@@ -40,6 +43,16 @@ class Survey:
     def image(self) -> Path:
         """Where the last run's image was. It may have been moved since."""
         return self.runs[-1].image
+
+    @property
+    def building(self) -> str | None:
+        return self.runs[-1].building
+
+    @property
+    def date(self) -> str | None:
+        """The day of the survey as YYYY-MM-DD, however it was typed into the table since."""
+        typed = self.runs[-1].survey_date
+        return typed_day(str(typed)) if typed else None
 
     @property
     def counted(self) -> list[Defect]:
@@ -72,6 +85,17 @@ def read_survey(path: Path) -> Survey:
         for index, defect in zip(stale, fresh, strict=True):
             defects[index] = defect
     return Survey(path, runs, defects, coverage)
+
+
+def added_fields(survey: Survey) -> dict[str, dict[str, Any]]:
+    """By a defect's id, the fields that `deviation` or the user added."""
+    with open_geopackage(survey.path) as package:
+        table = package.read("damage")
+    added = {name: values for name, values in table.columns.items() if name not in DAMAGE}
+    return {
+        defect: {name: values[row] for name, values in added.items()}
+        for row, defect in enumerate(table.column("id") if added else ())
+    }
 
 
 def survey_runs(package: GeoPackage, path: Path) -> list[Run]:

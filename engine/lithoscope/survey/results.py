@@ -14,7 +14,18 @@ from lithoscope.survey.symbols import element, line, symbol, wash
 from lithoscope.tables.writing import Sheet
 
 SQL_TYPES = {str: "TEXT", float: "REAL", bool: "BOOLEAN", int: "INTEGER", bytes: "BLOB"}
-NUMBER_ENDINGS = ("_m2", "_m", "_mm", "_px", "_percent", "_count", "cost", "rate", "quantity", "similarity")
+NUMBER_ENDINGS = (
+    "_m2",
+    "_m",
+    "_mm",
+    "_px",
+    "_percent",
+    "_count",
+    "cost",
+    "rate",
+    "quantity",
+    "similarity",
+)
 
 
 class Shade(NamedTuple):
@@ -24,6 +35,9 @@ class Shade(NamedTuple):
     label: str
     colour: str
     alpha: int = 150
+
+
+DEVIATION_SHADES = (Shade("loss", "Loss", "#b2182b"), Shade("gain", "Gain", "#2166ac"))
 
 
 def store_layer(

@@ -88,3 +88,9 @@ def patch(damage: DamageClass) -> Element:
     """The wash is thin, so that the wall and any other class show through it."""
     fill = wash(damage.colour, 170 if damage.hatch == "solid" else 36)
     return symbol("fill", fill, *hatching(damage.colour, damage.hatch), *outline(damage.colour))
+
+
+def text_element(tag: str, text: object) -> Element:
+    made = Element(tag)
+    made.text = str(text)
+    return made

@@ -34,13 +34,16 @@ SPARE_HATCHES = ("shallow", "back_shallow", "steep", "back_steep", "shallow_cros
 
 @dataclass(frozen=True)
 class DamageClass:
-    """`materials` are those on which it is to be expected."""
+    """`materials` are those on which it is to be expected. `iscs` is its term in the ICOMOS-ISCS
+    glossary and `aat` its Getty id, where it has them."""
 
     key: str
     term: str
     colour: str
     hatch: str
     materials: Sequence[str] = field(default=(), compare=False)
+    iscs: str = ""
+    aat: str = ""
 
     def __post_init__(self) -> None:
         if not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):

@@ -1,4 +1,4 @@
-"""Parameters that `quantify` and `report` share."""
+"""Parameters that `quantify`, `report` and the exports share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 from lithoscope.tools.declaration import About
 
 Surveys = Annotated[Path, About("Survey", "A survey, or a folder of them.", kind="survey")]
+OneSurvey = Annotated[Path, About("Survey", "Its rejected features are left out.", kind="survey")]
 UnitsLayer = Annotated[
     Path | None,
     About(

@@ -19,7 +19,9 @@ from lithoscope.errors import LithoscopeError
 
 # What a path stands for, which decides its widget in QGIS.
 # "image" is a raster or a folder of them, "source" any file or folder, "model" a pack or a file.
-PathKind = Literal["image", "raster", "vector", "survey", "cloud", "model", "source", "file", "folder"]
+PathKind = Literal[
+    "image", "raster", "vector", "survey", "cloud", "model", "source", "file", "folder"
+]
 
 
 @dataclass(frozen=True)

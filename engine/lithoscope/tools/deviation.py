@@ -233,11 +233,11 @@ def _place(typed: str | None) -> "Floats | None":
 
 def _frame(frame: Path | None, survey: Path | None) -> "Frame | None":
     from lithoscope.frames.file import read_frame
-    from lithoscope.frames.placing import frame_of_survey
+    from lithoscope.frames.placing import frame_of_grid
     from lithoscope.survey.reading import read_survey
 
     if survey:
-        return frame_of_survey(read_survey(survey), frame)
+        return frame_of_grid(read_survey(survey).grid, frame, survey)
     return read_frame(frame) if frame else None
 
 

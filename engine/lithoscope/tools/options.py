@@ -48,3 +48,9 @@ FrameFile = Annotated[
     Path | None,
     About("Frame", "Where the elevation stands in 3D, from the tool 'frame'.", kind="file"),
 ]
+Material = Annotated[
+    str | None,
+    About(
+        "Material", "Such as brick, stone, mortar, timber, tile or earthen. Grades depend on it."
+    ),
+]

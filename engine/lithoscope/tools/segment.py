@@ -8,7 +8,15 @@ from lithoscope.background import describe_left_out
 from lithoscope.errors import LithoscopeError
 from lithoscope.survey.totals import ClassTotal, add_up, describe_totals
 from lithoscope.tools.declaration import About, tool
-from lithoscope.tools.options import AreaOfInterest, Device, Fast, Model, OtherImage, PixelSize
+from lithoscope.tools.options import (
+    AreaOfInterest,
+    Device,
+    Fast,
+    Material,
+    Model,
+    OtherImage,
+    PixelSize,
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,13 @@ def segment(
     fast: Fast = False,
     pixel_size_mm: PixelSize = None,
     aoi: AreaOfInterest = None,
+    building: Annotated[
+        str | None, About("Building", "Its name, for the report and the history.")
+    ] = None,
+    material: Material = None,
+    survey_date: Annotated[
+        str | None, About("Survey date", "As YYYY-MM-DD. By default the photo's EXIF date.")
+    ] = None,
     clean_background: Annotated[
         bool,
         About(
@@ -101,15 +116,18 @@ def segment(
     from lithoscope.inference.loading import load_segmenter
     from lithoscope.packs.loading import load_pack
     from lithoscope.segmentation.job import Job, map_images
+    from lithoscope.survey.dates import typed_day
 
     if not image.exists():
         raise LithoscopeError(f"The image {image} does not exist. Check the path.")
+    day = typed_day(survey_date) if survey_date else None
     segmenter = load_segmenter(load_pack(model), device, fast)
-    parameters = {"fast": fast, "clean_background": clean_background}
+    parameters = {"fast": fast, "clean_background": clean_background, "material": material}
     finder = by_model if clean_background else None
     job = Job(
-        "segment", segmenter, sensitivity, pixel_size_mm, aoi, other_image, parameters, finder
-    )
+        "segment", segmenter, sensitivity, pixel_size_mm, aoi, other_image, parameters, finder,
+        building, day,
+    )  # fmt: skip
     mapped = map_images(image, output, job, mask)
     totals = add_up(list(mapped.surveys.values()))
     return SegmentResult(

@@ -12,8 +12,9 @@ from lithoscope.networks.export import to_onnx
 from lithoscope.networks.small import SmallNetwork
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, write_manifest
 from lithoscope.training.augmentation import relight
-from lithoscope.training.lessons import BATCH, Lesson, draw_crop
+from lithoscope.training.lessons import Lesson, draw_crop
 from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.tutor import BATCH
 
 from .street_scenes import CLASSES, SIDE, training_sources
 

@@ -43,7 +43,11 @@ class Decoder(nn.Module):
         head = sam.mask_decoder
         hooks = [
             layer.register_forward_hook(lambda _, __, output: kept.append(output))
-            for layer in (head.activation, *head.output_hypernetworks_mlps, head.iou_prediction_head)
+            for layer in (
+                head.activation,
+                *head.output_hypernetworks_mlps,
+                head.iou_prediction_head,
+            )
         ]
         head(coarse, sam.get_image_wide_positional_embeddings(), sparse, dense, True, fine)
         for hook in hooks:

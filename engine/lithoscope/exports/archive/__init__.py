@@ -1,0 +1,1 @@
+"""A deposit that makes sense without Lithoscope."""

@@ -1,0 +1,1 @@
+"""Damage in a building model."""

@@ -1,0 +1,1 @@
+"""The stones and bricks of a wall, as units to count damage in."""

@@ -1,0 +1,1 @@
+"""Screening of photos before a survey."""
