@@ -55,10 +55,6 @@ class Tool:
     def purpose(self) -> str:
         return self.help.partition("\n\n")[0].replace("\n", " ")
 
-    @property
-    def takes_survey(self) -> bool:
-        return any(one.key == "INPUT" and one.kind == "survey" for one in self.parameters)
-
 
 def read_tools() -> list[Tool]:
     tools = json.loads(DESCRIPTIONS.read_bytes())

@@ -6,6 +6,7 @@ from qgis.PyQt.QtGui import QIcon
 from ..plugin.resources import NAME, icon
 from .algorithm import ToolAlgorithm
 from .descriptions import read_tools
+from .layout_algorithm import LayoutAlgorithm
 from .setup_algorithm import SetupAlgorithm
 
 
@@ -21,6 +22,7 @@ class LithoscopeProvider(QgsProcessingProvider):
 
     def loadAlgorithms(self) -> None:
         self.addAlgorithm(SetupAlgorithm())
+        self.addAlgorithm(LayoutAlgorithm())
         for tool in read_tools():
             self.addAlgorithm(ToolAlgorithm(tool))
 

@@ -71,7 +71,7 @@ def describe_extra(extra: str) -> str:
     texts = {
         "train": tr("PyTorch, for teaching, training and the GPU ({} to download)"),
         "clouds": tr("Open3D and its readers, for point clouds (about 250 MB to download)"),
-        "export": tr("the writers of IFC, DXF and archives (about 70 MB to download)"),
+        "export": tr("the writers of IFC and DXF (about 70 MB to download)"),
     }
     return texts.get(extra, extra).format(size)
 

@@ -40,7 +40,9 @@ class Dock(QgsDockWidget):
         self._welcome = group(tr("Before the first survey"), reason, self.set_up)
         self.tabs = QTabWidget()
         self._sheets = [QScrollArea(widgetResizable=True) for _ in range(3)]
-        for sheet, title in zip(self._sheets, (tr("1  Map"), tr("2  Review"), tr("3  Teach"))):
+        for sheet, title in zip(
+            self._sheets, (tr("1  Map"), tr("2  Review"), tr("3  Teach, hand in"))
+        ):
             sheet.setFrameShape(QFrame.Shape.NoFrame)
             sheet.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.tabs.addTab(sheet, title)

@@ -15,7 +15,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtWidgets import QWidget
 
-from ...processing.descriptions import Tool, read_tools
+from ...processing.descriptions import read_tools
 from ..engine_link import installation
 from ..engine_link.errors import EngineError
 from ..layers import save_edits
@@ -47,16 +47,13 @@ class TeachPage(QWidget):
         self.learn.setMinimumHeight(34)
         self.outcome = plain_label()
         self.later = {
-            tool.name: button(f"{tr(tool.label)}…", partial(self._open, tool), tip=tool.purpose)
-            for tool in read_tools()
-            if tool.takes_survey
+            name: button(f"{tr(label)}…", partial(self._open, name))
+            for name, label in _later_steps().items()
         }
         teaching = group(
             tr("Teach it this site"), self.examples, self.needs, self.learn, self.outcome
         )
-        page = column(teaching)
-        if self.later:
-            page.addWidget(group(tr("Go on with this survey"), *self.later.values()))
+        page = column(teaching, group(tr("Hand it in"), *self.later.values()))
         page.addStretch()
         self.setLayout(page)
         status.busy_changed.connect(self.refresh)
@@ -121,14 +118,23 @@ class TeachPage(QWidget):
         text = tr("Mapped again: {} new, in yellow, and {} gone, in dotted magenta.")
         self._status.say(text.format(len(changes["new"]), len(changes["gone"])))
 
-    def _open(self, tool: Tool) -> None:
+    def _open(self, name: str) -> None:
         from qgis import processing
 
-        dialog = processing.createAlgorithmDialog(
-            f"lithoscope:{tool.name}", {"INPUT": self._survey.layer.id()}
-        )
+        survey, key = self._survey, "AFTER" if name == "compare" else "INPUT"
+        given = {key: survey.layer.id()}
+        if name == "units" and survey.image:
+            given = {key: survey.image.path}
+        dialog = processing.createAlgorithmDialog(f"lithoscope:{name}", given)
         dialog.show()
         dialog.exec()
+
+
+def _later_steps() -> dict[str, str]:
+    """Each algorithm's label, in the order of the job."""
+    labels = {tool.name: tool.label for tool in read_tools()} | {"layout": "Lay out a print"}
+    names = "units quantify compare report layout export_ifc export_dxf export_archive"
+    return {name: labels[name] for name in names.split()}
 
 
 def _outline(colour: str, pen: str) -> QgsFillSymbol:

@@ -22,7 +22,7 @@ SMOOTH = 0.5
 
 @dataclass(frozen=True)
 class Shape:
-    """Some of a scan's points with their normals, unoriented. A flat one has an overall `normal`."""
+    """Some of a scan's points with unoriented normals. A flat one has an overall `normal`."""
 
     points: Floats
     normals: Floats

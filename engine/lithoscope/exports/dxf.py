@@ -95,9 +95,8 @@ class Plan:
             self._hatch(swatch, look, "LEGEND").rgb = look.rgb
             self._text(look.term, (8 * letter, level), "LEGEND")
         level, length = -4 * letter * (len(keys) + 2), round_length(30 * letter)
-        self._line(
-            np.array([[0, letter], [0, 0], [length, 0], [length, letter]]) + (0, level), "LEGEND"
-        )
+        bar = [(0, level + letter), (0, level), (length, level), (length, level + letter)]
+        self._line(np.array(bar), "LEGEND")
         self._text(f"{length:g} {self.unit}", (length + letter, level), "LEGEND")
         self._space = model_space
         _, _, east, north = self._extent.bounds

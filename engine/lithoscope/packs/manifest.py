@@ -63,7 +63,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Foundation(Published):
-    """The frozen weights under a careful stage, which reads the features after the blocks `taps`."""
+    """The frozen weights under a careful stage, which reads features after the blocks `taps`."""
 
     taps: tuple[int, ...]
 

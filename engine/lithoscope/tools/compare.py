@@ -41,7 +41,7 @@ def compare(
         Path | None,
         About(
             "Alert rules",
-            "A table with the columns class, change, measure, at_least and alert, in place of ours.",
+            "In place of ours: a table of class, change, measure, at_least and alert.",
             kind="file",
         ),
     ] = None,

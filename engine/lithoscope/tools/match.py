@@ -27,7 +27,8 @@ class MatchResult:
             return f"No match: too few of {self.candidates} candidates agree.\nIn: {self.output}"
         return (
             f"{self.matches} of {self.candidates} candidate matches agree. About "
-            f"{self.missing_percent:.0f}% of the reference is missing or differs.\nIn: {self.output}"
+            f"{self.missing_percent:.0f}% of the reference is missing or differs.\n"
+            f"In: {self.output}"
         )
 
 

@@ -35,7 +35,7 @@ def write_survey(path: Path, handover: Handover, image: Path | None) -> None:
     """A new file: a copy would keep rejected rows in its free pages, and other layers too."""
     survey = handover.survey
     with open_geopackage(survey.path) as source:
-        rows = [row for row in tables.read_damage(source, survey.runs)]
+        rows = list(tables.read_damage(source, survey.runs))
         table = source.read("damage")
         kinds = dict(source.execute("SELECT lower(name), type FROM pragma_table_info('damage')"))
     rows = [row for row in rows if row.defect.status != "rejected"]
@@ -44,9 +44,17 @@ def write_survey(path: Path, handover: Handover, image: Path | None) -> None:
     fields = ["class", "material", "grade", "confidence", "note", "run_id"]
     fields += ["predicted_class", "predicted_digest", *own]
     values = [
-        (one.key, one.material, one.grade, one.confidence, one.note, one.run_id)
-        + (row.predicted_class, row.predicted_digest)
-        + tuple(table.columns[name][place[row.rowid]] for name in own)
+        (
+            one.key,
+            one.material,
+            one.grade,
+            one.confidence,
+            one.note,
+            one.run_id,
+            row.predicted_class,
+            row.predicted_digest,
+            *tuple(table.columns[name][place[row.rowid]] for name in own),
+        )
         for one, row in zip(handover.defects, rows, strict=True)
     ]
     with new_geopackage(path) as package:
