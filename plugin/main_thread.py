@@ -19,7 +19,7 @@ class _Courier(QObject):
         self.moveToThread(QCoreApplication.instance().thread())
         self.posted.connect(self._deliver)
 
-    @pyqtSlot(object)  # type: ignore[untyped-decorator]
+    @pyqtSlot(object)
     def _deliver(self, job: Callable[[], Any]) -> None:
         job()
 

@@ -70,9 +70,24 @@ def compare(
 
     files = [write_las(folder / f"{n}.las", one) for n, one in enumerate((later, earlier, cores))]
     options = ("--normal-radius", "--cylinder-radius", "--max-distance")
-    ours = [*LITHOSCOPE, "deviation", *files[:2], "--core-points", files[2], "-o", "d.gpkg"]
+    ours: list[str | Path] = [
+        *LITHOSCOPE,
+        "deviation",
+        *files[:2],
+        "--core-points",
+        files[2],
+        "-o",
+        "d.gpkg",
+    ]
     ours += ["--points", "p.las", *(f"{o}={r}" for o, r in zip(options, radii, strict=True))]
-    theirs = [sys.executable, "-c", PEER_COMMAND, *files, "q.las", *map(str, radii)]
+    theirs: list[str | Path] = [
+        sys.executable,
+        "-c",
+        PEER_COMMAND,
+        *files,
+        "q.las",
+        *map(str, radii),
+    ]
     times = {
         "M3C2 in memory (py4dgeo)": [best_time(one, 2) for one in (our_m3c2, their_m3c2)],
         "M3C2, file to file (py4dgeo)": [

@@ -12,7 +12,7 @@ from checkout import ROOT, extras, prepare_environment, run
 from plugin_zip import stage_qgis_side, write_zip
 from qgis_install import provide_qgis
 
-TYPED_FOLDERS = ("engine", "scripts", "models")
+TYPED_FOLDERS = ("engine", "scripts", "models", "examples")
 IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile")
 
 

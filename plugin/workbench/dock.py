@@ -115,8 +115,8 @@ class Dock(QgsDockWidget):
             self.teaching = TeachPage(survey, self.mapping, self.status)
             self._sheets[REVIEW].setWidget(self.reviewing)
             self._sheets[TEACH].setWidget(self.teaching)
-        for page in (REVIEW, TEACH):
-            self.tabs.setTabEnabled(page, survey is not None)
+        for tab in (REVIEW, TEACH):
+            self.tabs.setTabEnabled(tab, survey is not None)
         if survey is not None:
             self._turn_to_review()
 

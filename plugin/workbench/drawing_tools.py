@@ -85,9 +85,9 @@ class DrawingTools(QGroupBox):
     def keys(self) -> dict[str, Any]:
         return {
             **{key: partial(self.choose, name) for name, (key, _, _) in _tools().items()},
-            "Return": lambda: self.active and self.active.finish(),
-            "Enter": lambda: self.active and self.active.finish(),
-            "Esc": lambda: self.active and self.active.abandon(),
+            "Return": lambda: self.active.finish() if self.active else None,
+            "Enter": lambda: self.active.finish() if self.active else None,
+            "Esc": lambda: self.active.abandon() if self.active else None,
             "Backspace": self._take_back_click,
             "[": partial(self._resize, -1),
             "]": partial(self._resize, 1),
@@ -203,5 +203,9 @@ class DrawingTools(QGroupBox):
     def _follow_crack(self, start: QgsPointXY, end: QgsPointXY) -> None:
         assert self._survey.image
         key = self.draw_as.currentData()
-        ends = {"start": list(start), "end": list(end), "image": self._survey.image.path}
+        ends: dict[str, Any] = {
+            "start": list(start),
+            "end": list(end),
+            "image": self._survey.image.path,
+        }
         ask(self, "follow_crack", lambda shape: self._paint(from_hex(shape), key), **ends)

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsFeatureRequest, QgsVectorLayerUndoCommandChangeAttribute
-from qgis.PyQt import QtGui, QtWidgets
+from qgis.PyQt import QtGui, QtWidgets, sip
 from qgis.PyQt.QtCore import QObject
 
 from ..engine_link.errors import EngineError
@@ -45,6 +45,7 @@ class LiveMeasures(QObject):
         self._survey, self._layer = survey, survey.layer
         self._reshaped: set[int] = set()
         self._reclassed: set[int] = set()
+        self._amendments: list[Amendment] = []
         self._layer.geometryChanged.connect(self._note_shape)
         self._layer.featureAdded.connect(self._note_shape)
         self._layer.editCommandEnded.connect(self._follow)
@@ -103,7 +104,7 @@ class LiveMeasures(QObject):
         for fid, answer in zip(shapes, answers):
             changes[fid].update(answer["fields"])
             if answer["lines"]:
-                name = changes[fid].get("id", rows[fid].id)
+                name = changes[fid].get("id") or rows[fid].id or ""
                 self._survey.lines.keep(name, answer["fields"], from_hex(answer["lines"]))
 
     def _apply(self, changes: Changes) -> None:
@@ -126,4 +127,7 @@ class LiveMeasures(QObject):
             QgsVectorLayerUndoCommandChangeAttribute(edits, fid, at, value, earlier[fid][at])
             for fid, at, value in cells
         ]
-        Amendment(stack.command(stack.index() - 1), steps).redo()
+        amendment = Amendment(stack.command(stack.index() - 1), steps)
+        # Qt owns it, but calls its Python methods only while Python holds it too.
+        self._amendments = [*(one for one in self._amendments if not sip.isdeleted(one)), amendment]
+        amendment.redo()

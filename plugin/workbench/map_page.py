@@ -145,7 +145,7 @@ class MapPage(QWidget):
         self._stop_preview()
         image = self.image
         file = file_of(image) if image is not None else None
-        remembered = image.customProperty(SURVEY) if file else None
+        remembered = image.customProperty(SURVEY) if image is not None and file else None
         self.output.setFilePath(
             remembered or (f"{file.with_suffix('')}_survey.gpkg" if file else "")
         )

@@ -142,7 +142,7 @@ class OpenSurvey(QObject):
         QTimer.singleShot(0, self._store_measures if self._reshaped else self.lines.reload)
 
     def _store_measures(self) -> None:
-        where = {"survey": str(self.path), "classes": self.keys_in_use}
+        where: dict[str, Any] = {"survey": str(self.path), "classes": self.keys_in_use}
         ask(self, "store_measures", lambda _: self._reload(), **where)
 
     def _reload(self) -> None:

@@ -7,3 +7,7 @@ def test_first_run(in_window, empty_profile):
 
 def test_algorithms(in_window, profile):
     in_window(profile, "test_algorithms.py")
+
+
+def test_workbench(in_window, profile):
+    in_window(profile, "test_workbench.py")

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ def bond(course, lengths, mortar, rows=12, width=20):
         edges = np.cumsum([0, *np.tile(lengths, 40)]) - row % 2
         edges = np.unique(edges.clip(0, width)) * course
         counts.append(len(edges) - 1)
-        for left, right in zip(edges, edges[1:], strict=False):
+        for left, right in pairwise(edges):
             face = np.s_[
                 row * course + joint : (row + 1) * course - joint, left + joint : right - joint
             ]

@@ -59,10 +59,10 @@ def compare_surveys(before: Survey, after: Survey) -> Comparison:
                 f"{before.path} and {after.path} have no ground in common. Check that they show "
                 "one surface, in one coordinate system."
             )
-        keys, fates = list(dict.fromkeys(one.key for one in (*old, *new))), []
+        keys, fates = list(dict.fromkeys(one.key for one in (*old, *new))), list[Fate]()
         for done, key in enumerate(keys, 1):
-            sides = ([one for one in defects if one.key == key] for defects in (old, new))
-            fates += judge.fates(key, *sides, seen=common(key))
+            then, now = ([one for one in defects if one.key == key] for defects in (old, new))
+            fates += judge.fates(key, then, now, common(key))
             progress.advance(0.3 + 0.7 * done / len(keys))
     shapes = [f.before.shape if f.after.shape.is_empty else f.after.shape for f in fates]
     rows = [_row(fate, after.grid) for fate in fates]

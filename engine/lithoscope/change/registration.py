@@ -1,6 +1,5 @@
 """Lays an earlier survey exactly over a later one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -124,8 +123,8 @@ def on_defects(before: Geometries, after: Geometries, by_map: Affine) -> Registr
     return Registration(motion, residual, "defects") if residual < 2 else None
 
 
-def overlap(before: Sequence[shapely.Geometry], after: Geometries, motion: Affine) -> float:
+def overlap(before: Geometries, after: Geometries, motion: Affine) -> float:
     """The area that some of the earlier defects share with later ones."""
-    some = transformed(np.array(before[:: 1 + len(before) // 500], object), motion)
+    some = transformed(before[:: 1 + len(before) // 500], motion)
     one, other = shapely.STRtree(after).query(some)
     return float(shapely.area(shapely.intersection(some[one], after[other])).sum())

@@ -156,7 +156,7 @@ def _coarse(compared: Scan, reference: Scan, centring: Floats, voxel: float) -> 
         misses = _pairs(moved(points, step.transformation), target, step)[2]
         return float(np.exp(-((misses / (0.15 * voxel)) ** 2)).sum()), step.transformation
 
-    score, transform = refined(np.linalg.inv(centring))
+    score, transform = refined(_shift(-centring[:3, 3]))
     found = [(1.1 * score, transform)]
     # Which side is outside may have been guessed differently for the two.
     for side in (1, -1):

@@ -25,7 +25,7 @@ def confirm_defects(package: GeoPackage, found: SurfaceMap) -> list[bool | None]
     package.ensure_table("damage", FIELDS)
     table = package.read("damage")
     loss, gain = (changed_cells(found, sign) > 0 for sign in (-1, 1))
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for shape, key in zip(
         transformed(table.shapes, ~found.transform), table.column("class"), strict=True
     ):

@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lithoscope.clouds.cloud import Cloud, Indices, spread_over
 from lithoscope.clouds.gauges import Readings
@@ -36,7 +37,7 @@ class CloudToMesh:
         )
         self._lock = threading.Lock()
 
-    def _corners(self, faces: Indices) -> tuple[Floats, Indices]:
+    def _corners(self, faces: Indices) -> tuple[Floats, NDArray[np.bool_]]:
         """Each vertex's normal, weighted by angles, and whether it is on the open edge."""
         normals, count = np.zeros_like(self._vertices), len(self._vertices)
         for turn in range(3):

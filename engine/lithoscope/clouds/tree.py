@@ -188,7 +188,7 @@ def _nearest(tree: Tree, queries: Floats, within: float, found: Ints) -> None:
     waiting, gaps = np.empty(STACK, np.int32), np.empty(STACK)
     for query in range(len(found)):
         x, y, z = queries[0, query], queries[1, query], queries[2, query]
-        least, best = within * within, -1
+        least, best = within * within, np.int64(-1)
         waiting[0], gaps[0], top = 0, 0.0, 1
         while top:
             top -= 1

@@ -67,7 +67,7 @@ def straightened(paths: Paths, points: Points) -> NDArray[np.object_]:
 
 def places(keys: NDArray[np.int64]) -> NDArray[np.float64]:
     """The centres of pixels as (column, row)."""
-    return np.stack([keys % ROW, keys // ROW], axis=-1) + 0.5
+    return np.stack([keys % ROW, keys // ROW], axis=-1, dtype=np.float64) + 0.5
 
 
 def _links(keys: NDArray[np.int64]) -> Indices:

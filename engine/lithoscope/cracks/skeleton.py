@@ -28,7 +28,7 @@ def skeleton_points(
     skeleton[rows + DIRECTION_RADIUS, columns + DIRECTION_RADIUS] = True
     x, y = columns + box.left, rows + box.top
     kept = (x >= wanted.left) & (x < wanted.right) & (y >= wanted.top) & (y < wanted.bottom)
-    rows, columns, radius, x, y = (values[kept] for values in (rows, columns, radius, x, y))
+    rows, columns, radius, x, y = rows[kept], columns[kept], radius[kept], x[kept], y[kept]
     angle = _directions(skeleton, rows, columns)
     points = np.empty(len(rows), POINT)
     points["key"], points["radius"], points["angle"] = y * ROW + x, radius, angle

@@ -12,7 +12,7 @@ def _removable(first_pass: bool) -> NDArray[np.bool_]:
     """For each of the 256 patterns of neighbours, whether the pixel in the middle can go."""
     x = [(np.arange(256) >> bit % 8) & 1 for bit in range(10)]
     crossings = sum((1 - x[i]) & (x[i + 1] | x[i + 2]) for i in (0, 2, 4, 6))
-    fewest = np.minimum(*(sum(x[i + k] | x[i + k + 1] for i in (0, 2, 4, 6)) for k in (0, 1)))
+    fewest = np.sum([[x[i + k] | x[i + k + 1] for i in (0, 2, 4, 6)] for k in (0, 1)], 1).min(0)
     side = (x[1] | x[2] | 1 - x[7]) & x[0] if first_pass else (x[5] | x[6] | 1 - x[3]) & x[4]
     return (crossings == 1) & (fewest >= 2) & (fewest <= 3) & (side == 0)
 

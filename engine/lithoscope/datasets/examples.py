@@ -80,7 +80,7 @@ class PictureSource:
     upright: float = 0.5
 
     def draw(self, rng: np.random.Generator, size: int) -> Crop:
-        example = self.examples[rng.integers(len(self.examples))]
+        example = self.examples[int(rng.integers(len(self.examples)))]
         extent = np.array(example.rgb.shape[1::-1])
         # Past this, a crop would be more mirror image than picture.
         smallest = max(self.scales[0], 0.7 * size / extent.min())

@@ -44,7 +44,7 @@ class Plan:
         self._letter = max(east - west, north - south) / LETTERS_ACROSS
         self.document = ezdxf.new("R2018", units=self._code)  # type: ignore[attr-defined]
         self.document.appids.add(APPLICATION)
-        self._space = self.document.modelspace()
+        self._space: Any = self.document.modelspace()
         self._layers: dict[str, str] = {}
         zoom.window(self._space, (west, south), (east + 50 * self._letter, north))
 

@@ -129,7 +129,8 @@ class CarefulSegmenter:
                 down, across = (slice(at // 2, (at + WINDOW) // 2) for at in (top, left))
                 total[:, down, across] += scores[rows] * _TAPER
                 weight[down, across] += _TAPER
-        return total / weight
+        total /= weight
+        return total
 
 
 def _proposed_cells(logits: NDArray[np.float32], cut: float) -> NDArray[np.uint8]:

@@ -59,7 +59,7 @@ class Outliner:
     def __init__(self, rgb: Rgb) -> None:
         self._size = rgb.shape[1::-1]
         square = (cv2.resize(rgb, (SIDE, SIDE)) / np.float32(255) - Pack.mean) / Pack.std
-        self._embedding = _runtime(ENCODER).run(np.float32(square.transpose(2, 0, 1)[None]))
+        self._embedding = _runtime(ENCODER).run(square.transpose(2, 0, 1)[None])
         self._decoder = _runtime(DECODER)
         self._answers: dict[tuple[Click, ...], NDArray[np.float32]] = {}
 

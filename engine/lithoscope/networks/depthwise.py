@@ -9,13 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 
 class DepthwiseConvolution(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu and input.requires_grad:
             weight = self.weight.to(input.dtype)
-            result: Tensor = _Convolve.apply(input, weight, self.stride[0])  # type: ignore[no-untyped-call]
+            result: Tensor = _Convolve.apply(input, weight, self.stride[0])
             return result
         return super().forward(input)
 
@@ -51,7 +52,7 @@ class _Convolve(torch.autograd.Function):
         size = weight.shape[-1]
         if size > 3:
             features, gradient = features.float(), gradient.float()
-        of_weight = nn.grad.conv2d_weight(  # type: ignore[no-untyped-call]
+        of_weight = conv2d_weight(
             features, weight.shape, gradient, ctx.stride, size // 2, groups=len(weight)
         )
         return of_features, of_weight.to(weight.dtype), None

@@ -51,7 +51,7 @@ class Stage(nn.Module):
     @torch.no_grad()
     def shift_logits(self, shifts: list[float]) -> None:
         bias = self.classifier.fine.get_parameter("bias")
-        bias += bias.new_tensor(shifts)
+        bias.add_(bias.new_tensor(shifts))
 
     @torch.no_grad()
     def choose_classes(self, rows: list[int | None]) -> None:

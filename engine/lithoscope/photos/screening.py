@@ -107,7 +107,7 @@ def write_corrected(photo: Screened, path: Path) -> None:
     with source.open() as image:
         exif = image.getexif()
         exif.pop(ExifTags.Base.Orientation, None)
-        kept = {"exif": exif} if image.format != "TIFF" else {}
+        kept: dict[str, Any] = {"exif": exif} if image.format != "TIFF" else {}
         Image.fromarray(rgb).save(path, quality=95, **kept)
 
 

@@ -10,7 +10,7 @@ from lithoscope.quantities.amounts import Tally
 from lithoscope.quantities.assessment import Assessment
 from lithoscope.quantities.rules import CONDITIONS, GRADES
 from lithoscope.quantities.summary import Summary
-from lithoscope.survey.reading import has_lines
+from lithoscope.survey.runs import has_lines
 from lithoscope.tables.writing import Sheet
 
 Columns = dict[str, list[Any]]
@@ -23,7 +23,9 @@ def listed(values: Any, kind: type = float) -> list[Any]:
     """With None for NaN."""
     values = np.asarray(values, float)
     known = np.isfinite(values)
-    return np.where(known, np.where(known, values, 0).astype(kind).astype(object), None).tolist()
+    cells = np.where(known, values, 0).astype(kind).astype(object)
+    cells[~known] = None
+    return cells.tolist()
 
 
 def amount_columns(summary: Summary, tally: Tally, brief: bool = False) -> Columns:

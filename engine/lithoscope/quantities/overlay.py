@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from lithoscope.imagery.layers import Geometries
 from lithoscope.outlines.runs import Indices
 
-Values = NDArray[np.float64]
+Values = NDArray[Any]
 
 # Larger shapes are cut up, so that a stain over a whole wall is not walked again for each brick.
 MOST_VERTICES = 600
@@ -118,7 +118,7 @@ def overlaps(ones: Parts, others: Parts) -> Shared:
 
 
 def within(inner: Values, outer: Values) -> NDArray[np.bool_]:
-    return ((inner[:, :2] >= outer[:, :2]) & (inner[:, 2:] <= outer[:, 2:])).all(axis=1)
+    return np.all((inner[:, :2] >= outer[:, :2]) & (inner[:, 2:] <= outer[:, 2:]), axis=1)
 
 
 def shared_areas(ones: Geometries, others: Geometries, one: Indices, other: Indices) -> Values:

@@ -17,6 +17,7 @@ from lithoscope.outlines.runs import Indices
 from lithoscope.quantities.amounts import Tally, joined
 from lithoscope.quantities.assessment import Assessment, Policy, assess
 from lithoscope.quantities.bill import Item, merged
+from lithoscope.quantities.overlay import Values
 from lithoscope.quantities.units import read_units
 from lithoscope.survey.folders import surveys_in
 from lithoscope.survey.reading import read_survey
@@ -113,7 +114,7 @@ class Summary:
         return sorted(pairs, key=lambda pair: -pair.places_with_both)
 
     @property
-    def _percent(self) -> Indices:
+    def _percent(self) -> Values:
         # Rounded, so that equal shares keep the layer's order whatever the rounding of areas.
         return np.nan_to_num(self.by_unit.damaged.percent, nan=-1).round(6)
 

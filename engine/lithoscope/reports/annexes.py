@@ -78,7 +78,7 @@ def add_deviation(document: Document, summary: Summary, path: Path) -> None:
             "Scatter": f"Standard deviation {mm('std')}, RMSE {mm('rmse')}",
             "Volume lost": figure(facts["volume_lost_m3"], "m³"),
             "Volume gained": figure(facts["volume_gained_m3"], "m³"),
-            "Outside": facts["outside"].capitalize(),
+            "Outside": facts["outside"],
         }
     )
     if not table.rowids:

@@ -19,7 +19,8 @@ def figure(value: float | None, unit: str = "") -> str:
     """Three significant digits, or whole units."""
     if value is None or not math.isfinite(value):
         return "–"
-    decimals = next((at for at in range(6) if abs(value) >= 10 ** (2 - at)), 6 if value else 0)
+    size = abs(float(f"{value:.3g}"))
+    decimals = next((at for at in range(6) if size >= 10 ** (2 - at)), 6 if size else 0)
     return f"{value:,.{decimals}f}{'' if unit in ('', '%') else ' '}{unit}"
 
 

@@ -22,7 +22,7 @@
   if part.kind == "heading" {
     heading(part.text)
   } else if part.kind == "paragraph" {
-    par(part.text)
+    block(sticky: true, part.text)
   } else if part.kind == "alert" {
     block(fill: rgb("#fff3cd"), inset: 8pt, width: 100%, part.text)
   } else if part.kind == "headlines" {

@@ -42,8 +42,7 @@ def draw_matches(
     for keypoints, left in zip(found, (0, shift), strict=True):
         axes.plot(keypoints.places[:, 0] + left, keypoints.places[:, 1], ".", c="#0072b2", ms=2)
     one, other = matches.in_a[matches.verified].T, matches.in_b[matches.verified].T
-    style = {"color": "#d55e00", "linewidth": 0.6, "markersize": 3}
-    axes.plot([one[0], other[0] + shift], [one[1], other[1]], "o-", **style)
+    axes.plot([one[0], other[0] + shift], [one[1], other[1]], "o-", c="#d55e00", lw=0.6, ms=3)
     axes.set_axis_off()
     axes.set_title(title)
     figure.savefig(path)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lithoscope.errors import LithoscopeError
 
@@ -79,7 +80,7 @@ class Taxonomy:
 def load_taxonomy(path: Path | None = None) -> Taxonomy:
     """The shipped classes, with those of a user's file added or in their place."""
     try:
-        tables = {}
+        tables: dict[str, Any] = {}
         for file in filter(None, (SHIPPED, path)):
             tables |= tomllib.loads(file.read_text(encoding="utf-8-sig"))
         return Taxonomy(tuple(DamageClass(key, **table) for key, table in tables.items()))

@@ -190,7 +190,7 @@ def _table(
                 f"value with '{separator}' in it."
             )
     columns: dict[str, list[Any]] = {}
-    headings = {}
+    headings: dict[str, str] = {}
     for index, name in enumerate(names):
         cells = [row[index] if index < len(row) else None for _, row in body]
         if name and columns.setdefault(name, cells) != cells:

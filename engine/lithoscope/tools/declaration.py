@@ -80,7 +80,7 @@ class Parameter:
             return value
         if not isinstance(value, numbers.Real) or not math.isfinite(value):
             raise self._refusal(value, "a number")
-        number = self.type(value)
+        number = self.type(float(value))
         if self.type is int and number != value:
             raise self._refusal(value, "a whole number")
         if self.about.minimum is not None and number < self.about.minimum:

@@ -213,8 +213,9 @@ def deviation(
     progress.advance(1)
     if check.alignment:
         figures["transform"] = check.site.motion(check.alignment.transform).tolist()
-    files = {"histogram": histogram, "frame_used": frame_used, "raster": raster, "points": points}
-    return DeviationResult(output, **figures | files)
+    return DeviationResult(
+        output, histogram=histogram, frame_used=frame_used, raster=raster, points=points, **figures
+    )
 
 
 def _place(typed: str | None) -> "Floats | None":

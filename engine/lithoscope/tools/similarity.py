@@ -98,7 +98,8 @@ def similarity(
         if units:
             image = stack.enter_context(open_orthophoto(source))
             shapes, names, given = _outlines(image, units)
-            statues = sources.statues_on(image, shapes, names, survey and read_survey(survey))
+            damage = read_survey(survey) if survey else None
+            statues = sources.statues_on(image, shapes, names, damage)
         else:
             statues = sources.statues_in(source)
         found = catalogue(statues, method, prepare, mirror, outlined=bool(units))

@@ -11,7 +11,8 @@ from lithoscope.imagery.orthophoto import open_orthophoto
 from lithoscope.survey.defects import multipolygons
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.measuring import measure_shape
-from lithoscope.survey.reading import Survey, has_lines, image_of, refresh_measures, survey_runs
+from lithoscope.survey.reading import Survey, image_of, refresh_measures, survey_runs
+from lithoscope.survey.runs import has_lines
 from lithoscope.survey.styles import grade_style, layer_style
 from lithoscope.survey.tables import read_coverage, store_styles
 from lithoscope.survey.taxonomy import load_taxonomy

@@ -62,7 +62,7 @@ def _header(file: BinaryIO) -> list[Element]:
     if not start.lower().startswith(b"ply") or end is None:
         raise ValueError("it has no whole PLY header")
     file.seek(end.end())
-    order = ""
+    order: Any = ""
     elements: list[Element] = []
     for keyword, *words in filter(
         None, map(str.split, start[: end.start()].decode("latin-1").splitlines())

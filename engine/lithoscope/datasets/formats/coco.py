@@ -58,8 +58,8 @@ def _shape(name: str, entry: dict[str, Any]) -> Shape:
     if outline and any(outline):
         rings = outline if isinstance(outline[0], list) else [outline]
         return shapes.area(name, *filter(None, rings))
-    left, top, width, height = map(float, entry["bbox"])
-    return shapes.box(name, [left, top, left + width, top + height])
+    left, top, wide, tall = map(float, entry["bbox"])
+    return shapes.box(name, [left, top, left + wide, top + tall])
 
 
 def decode_runs(runs: list[int], rows: int, columns: int) -> Mask:

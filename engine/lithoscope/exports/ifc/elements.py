@@ -92,7 +92,7 @@ class Writer:
         }
         own = {"DefectId": defect.id, "Confidence": defect.confidence, "Note": defect.note}
         properties = [self._shared_property(*pair) for pair in alike.items() if pair[1]]
-        properties += [self._property(*pair) for pair in own.items() if pair[1]]
+        properties += [self._property(name, value) for name, value in own.items() if value]
         pixel = self._solids.scale * abs(survey.grid.transform.determinant) ** 0.5
         area = size.area_m2 or size.area_px * pixel**2
         lengths = {
@@ -139,7 +139,9 @@ class Writer:
 
     def _references(self, look: DamageClass) -> dict[str, Entity]:
         scheme = ("ICOMOS-ISCS", "2008", GLOSSARY) if look.iscs else ("Lithoscope", "1", "Classes")
-        entries = {scheme: (None, look.iscs or look.key, look.iscs or look.term)}
+        entries: dict[tuple[str, str, str], Any] = {
+            scheme: (None, look.iscs or look.key, look.iscs or look.term)
+        }
         if look.aat:
             entries["J. Paul Getty Trust", "2023", THESAURUS] = (
                 AAT + look.aat,

@@ -69,7 +69,7 @@ def open_host(path: Path) -> Model:
 def new_model(schema: str, name: str, frame: Frame, middle: Floats, guid: Any) -> Model:
     """Georeferenced at a round place near `middle`, if the frame names a CRS."""
     api = ifcopenshell.api
-    file = api.project.create_file(schema)  # type: ignore[arg-type]
+    file = api.project.create_file(schema)
     project = file.create_entity("IfcProject", guid("project"), Name=name)
     units = [api.unit.add_si_unit(file, f"{kind}UNIT") for kind in ("LENGTH", "AREA", "VOLUME")]
     api.unit.assign_unit(file, units)
