@@ -1,0 +1,123 @@
+"""Remakes docs/pictures. With a screen (or under xvfb-run), the QGIS window is shown on it."""
+
+import argparse
+import os
+
+from pathlib import Path
+
+import ifcopenshell.geom
+import numpy as np
+import pypdfium2
+import rasterio
+import shapely
+import synthetic_statues as carver
+from benchmarking import DATA, scratch
+from checkout import ROOT
+from in_qgis import new_profile, run_in_window
+from PIL import Image
+from synthetic_scans import bowl, masonry, wall, write_las
+
+import lithoscope
+from lithoscope.drawings.charts import new_figure
+from lithoscope.imagery.layers import read_layer
+
+PICTURES = ROOT / "docs/pictures"
+
+
+def keep(picture: Image.Image, name: str, width: int = 1200) -> None:
+    picture.thumbnail((width, width))
+    picture.convert("RGB").save(PICTURES / f"{name}.jpg", quality=82)
+
+
+def tutorial(folder: Path) -> None:
+    image = folder / "garden_wall.jpg"
+    Image.open(DATA / "walls/photos/red_brick_plaster_patch_02.jpg").resize((1024, 1024)).save(image)
+    (shots := folder / "shots").mkdir()
+    screen = {"QT_QPA_PLATFORM": "xcb"} if os.environ.get("DISPLAY") else {}
+    run_in_window(new_profile(folder), "window_tutorial.py", image, shots, **screen)
+    for shot in shots.iterdir():
+        keep(Image.open(shot), shot.stem, 1360)
+
+
+def sample(folder: Path) -> None:
+    made = lithoscope.demo(output=folder / "demo")
+    keep(Image.open(made.overlay), "sample", 1000)
+    pdf = lithoscope.report(made.survey, output=folder / "report.pdf", title="The sample wall").output
+    pages = [np.asarray(page.render(1).to_pil()) for page in pypdfium2.PdfDocument(pdf)]
+    keep(Image.fromarray(np.hstack(pages[:3])), "report", 1500)
+
+
+def deviation(folder: Path) -> None:
+    def changed(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        return masonry(u, v) + bowl(u, v, (0.4, 0.6), 0.2, 0.02) - bowl(u, v, (1.1, 0.4), 0.25, 0.01)
+
+    later = write_las(folder / "b.las", wall(200_000, 1, changed))
+    earlier = write_las(folder / "a.las", wall(200_000, 2))
+    found = lithoscope.deviation(later, earlier, output=folder / "d.gpkg", raster=folder / "d.tif")
+    figure = new_figure(7, 4)
+    axes = figure.subplots()
+    with rasterio.open(found.raster) as raster:
+        west, south, east, north = raster.bounds
+        shown = axes.imshow(1000 * raster.read(1), "RdBu", vmin=-20, vmax=20)
+        shown.set_extent((west, east, south, north))
+    for ring in shapely.get_rings(shapely.get_parts(read_layer(found.output).geometries)):
+        axes.plot(*ring.xy, color="black", linewidth=0.7)
+    figure.colorbar(shown, label="mm")
+    figure.savefig(folder / "d.png")
+    keep(Image.open(folder / "d.png"), "deviation")
+
+
+def statues(folder: Path) -> None:
+    (photos := folder / "photos").mkdir()
+    random, designs = np.random.default_rng(3), carver.designs(384)
+    for number, design in enumerate(designs):
+        for name, missing in (("a", 0), ("b", 0), ("c", 0.3)):
+            rgb = carver.sibling(design, random, carver.Variation(missing=missing))
+            Image.fromarray(rgb).save(photos / f"{number + 1}{name}.png")
+    ranked = lithoscope.similarity(photos, output=folder / "ranked").output
+    keep(Image.open(ranked / "contact_sheet.png"), "references")
+    pair = lithoscope.match(photos / "1c.png", photos / "1a.png", output=folder / "pair")
+    keep(Image.open(pair.overlay or pair.picture), "overlay")
+
+
+def ifc(folder: Path) -> None:
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+
+    survey = lithoscope.demo(output=folder / "demo").survey
+    frame = folder / "frame.json"
+    frame.write_text('{"origin": [3, 6.5, 2.3], "u_axis": [0, -0.001, 0], "v_axis": [0, 0, 0.001]}')
+    host = DATA / "ifc/Building-Architecture.ifc"
+    result = lithoscope.export_ifc(survey, host=host, frame=frame, output=folder / "m.ifc")
+    model, settings = ifcopenshell.open(result.output), ifcopenshell.geom.settings()
+    settings.set("use-world-coords", True)
+    figure = new_figure(7, 5)
+    axes = figure.add_subplot(projection="3d", computed_zorder=False, elev=12, azim=-155)
+    walls = model.by_type("IfcWall")
+    damage = [one for one in model.by_type("IfcElement") if one.ObjectType == "Damage"]
+    for order, elements in enumerate((walls, damage)):
+        faces, colours = [], []
+        for shape in ifcopenshell.geom.iterate(settings, model, include=elements):
+            corners = np.reshape(shape.geometry.verts, (-1, 3))[np.reshape(shape.geometry.faces, (-1, 3))]
+            paint = shape.geometry.materials[0].diffuse.components if order else (0.9, 0.88, 0.82)
+            faces.append(corners)
+            colours += [paint] * len(corners)
+        solids = Poly3DCollection(np.concatenate(faces), facecolors=colours, shade=not order)
+        axes.add_collection3d(solids).set_zorder(order)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    figure.savefig(folder / "m.png")
+    keep(Image.open(folder / "m.png"), "ifc")
+    print(result.summary())
+
+
+def main() -> None:
+    makers = {maker.__name__: maker for maker in (tutorial, sample, deviation, statues, ifc)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help=", ".join(makers))
+    with scratch() as name:
+        for chosen in parser.parse_args().only or makers:
+            makers[chosen](Path(name))
+
+
+if __name__ == "__main__":
+    main()
