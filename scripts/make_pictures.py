@@ -58,8 +58,8 @@ def deviation(folder: Path) -> None:
     axes = figure.subplots()
     with rasterio.open(found.raster) as raster:
         west, south, east, north = raster.bounds
-        shown = axes.imshow(1000 * raster.read(1), "RdBu", vmin=-20, vmax=20)
-        shown.set_extent((west, east, south, north))
+        extent = (west, east, south, north)
+        shown = axes.imshow(1000 * raster.read(1), "RdBu", vmin=-20, vmax=20, extent=extent)
     for ring in shapely.get_rings(shapely.get_parts(read_layer(found.output).geometries)):
         axes.plot(*ring.xy, color="black", linewidth=0.7)
     figure.colorbar(shown, label="mm")
@@ -99,11 +99,12 @@ def ifc(folder: Path) -> None:
         for shape in ifcopenshell.geom.iterate(settings, model, include=elements):
             corners = np.reshape(shape.geometry.verts, (-1, 3))[np.reshape(shape.geometry.faces, (-1, 3))]
             paint = shape.geometry.materials[0].diffuse.components if order else (0.9, 0.88, 0.82)
-            faces.append(corners)
+            normals = np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))
+            faces.append(corners := corners[normals @ (-0.9, -0.4, 0.2) > 0])
             colours += [paint] * len(corners)
         solids = Poly3DCollection(np.concatenate(faces), facecolors=colours, shade=not order)
         axes.add_collection3d(solids).set_zorder(order)
-    axes.set_aspect("equal")
+    axes.set_box_aspect(np.ptp(np.reshape(axes.get_w_lims(), (3, 2)), axis=1), zoom=1.5)
     axes.set_axis_off()
     figure.savefig(folder / "m.png")
     keep(Image.open(folder / "m.png"), "ifc")

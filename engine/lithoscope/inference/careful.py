@@ -22,6 +22,9 @@ CELL = 8
 REACH = 2
 NOT_PROPOSED = -12.0
 
+Cells = NDArray[np.bool_]
+Corner = tuple[int, int]
+
 _RAMP = np.minimum(np.arange(1, WINDOW // 2 + 1), np.arange(WINDOW // 2, 0, -1)).clip(max=24)
 # Where windows overlap, each counts less towards its edge.
 _TAPER = np.outer(_RAMP, _RAMP).astype(np.float32)
@@ -95,27 +98,39 @@ class CarefulSegmenter:
             if not (rows := [row for row in rows if proposed[row].any()]):
                 continue
             wanted = np.any([proposed[row] for row in rows], axis=0)
-            verdicts = self._judged(_reduced(tile, reduction), wanted, CELL // reduction, rows)
-            for row, verdict in zip(rows, verdicts, strict=True):
-                reach = cv2.dilate(proposed[row], np.ones((2 * REACH + 1,) * 2, np.uint8))
-                step = CELL // (2 * reduction)
-                near = cv2.resize(reach, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
-                kept = np.where(near, verdict[: near.shape[0], : near.shape[1]], NOT_PROPOSED)
-                enlarged = cv2.resize(kept, None, fx=2 * reduction, fy=2 * reduction)
+            limits = np.array([logit(classes[row].threshold) - eagerness for row in rows])
+            picture, cell = _reduced(tile, reduction), CELL // reduction
+            verdicts = self._judged(picture, wanted, cell, rows, limits)
+            for row, verdict, limit in zip(rows, verdicts, limits, strict=True):
+                _drop_unproposed(verdict, limit, proposed[row], cell // 2)
+                enlarged = cv2.resize(verdict, None, fx=2 * reduction, fy=2 * reduction)
                 logits[row] = enlarged[:height, :width]
 
     def _judged(
-        self, picture: Rgb, wanted: NDArray[np.bool_], cell: int, rows: list[int]
+        self, picture: Rgb, wanted: Cells, cell: int, rows: list[int], limits: NDArray[np.float64]
     ) -> NDArray[np.float32]:
-        """The classes at `rows`, at half the picture's size, from the windows that are wanted."""
-        corners = [
-            (top, left)
+        """The classes at `rows`, at half the picture's size.
+
+        The wanted windows are judged, and then those into which their damage runs on.
+        """
+        waiting = {
+            (top, left): wanted[_cells(down, cell), _cells(across, cell)].any()
             for (top, down), (left, across) in product(*(_windows(n) for n in picture.shape[:2]))
-            if wanted[_cells(down, cell), _cells(across, cell)].any()
-        ]
+        }
         shape = (picture.shape[0] // 2, picture.shape[1] // 2)
         weight = np.full(shape, 1e-6, np.float32)
         total = np.full((len(rows), *shape), 1e-6 * NOT_PROPOSED, np.float32)
+        found = np.zeros(shape, bool)
+        while corners := [at for at, asked in waiting.items() if asked or found[_half(at)].any()]:
+            for corner, scores in zip(corners, self._scores(picture, corners), strict=True):
+                del waiting[corner]
+                total[:, *_half(corner)] += scores[rows] * _TAPER
+                weight[_half(corner)] += _TAPER
+                found[_half(corner)] |= (scores[rows] > limits[:, None, None]).any(axis=0)
+        total /= weight
+        return total
+
+    def _scores(self, picture: Rgb, corners: list[Corner]) -> Iterator[NDArray[np.float32]]:
         for start in range(0, len(corners), self._batch):
             batch = corners[start : start + self._batch]
             windows = [picture[top : top + WINDOW, left : left + WINDOW] for top, left in batch]
@@ -125,12 +140,23 @@ class CarefulSegmenter:
                     f"The careful stage of {self.pack.folder} does not give a number for each of "
                     "the pack's classes. Copy the whole pack again."
                 )
-            for (top, left), scores in zip(batch, output, strict=True):
-                down, across = (slice(at // 2, (at + WINDOW) // 2) for at in (top, left))
-                total[:, down, across] += scores[rows] * _TAPER
-                weight[down, across] += _TAPER
-        total /= weight
-        return total
+            yield from output
+
+
+def _half(corner: Corner) -> tuple[slice, ...]:
+    return tuple(slice(at // 2, (at + WINDOW) // 2) for at in corner)
+
+
+def _drop_unproposed(
+    verdict: NDArray[np.float32], limit: float, proposed: NDArray[np.uint8], step: int
+) -> None:
+    """A defect that a proposal touches stays whole, so that its outline is the judge's alone."""
+    count, defects = cv2.connectedComponents((verdict > limit).view(np.uint8))
+    reach = cv2.dilate(proposed, np.ones((2 * REACH + 1,) * 2, np.uint8))
+    near = cv2.resize(reach, None, fx=step, fy=step, interpolation=cv2.INTER_NEAREST)
+    dropped = np.ones(count, bool)
+    dropped[0] = dropped[defects[: near.shape[0], : near.shape[1]][near > 0]] = False
+    verdict[dropped[defects]] = NOT_PROPOSED
 
 
 def _proposed_cells(logits: NDArray[np.float32], cut: float) -> NDArray[np.uint8]:

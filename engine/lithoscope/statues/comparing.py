@@ -55,7 +55,8 @@ def draw_overlay(path: Path, a: Picture, b: Picture, motion: Floats) -> float:
     differs, carved = _differences(a, laid)
     restored = a.rgb.astype(np.float32)
     blend = cv2.GaussianBlur(differs.astype(np.float32), (0, 0), 3)[..., None]
-    restored += (laid.rgb - restored) * blend
+    exposure = a.rgb[carved].mean(axis=0) / (laid.rgb[carved].mean(axis=0) + 1) if carved.any() else 1
+    restored += ((laid.rgb * exposure).clip(0, 255) - restored) * blend
     figure = new_figure(12, 0.5 + 4 * min(a.size[1] / a.size[0], 2.5))
     panels = {
         "The statue": a.rgb,
@@ -86,7 +87,7 @@ def _differences(a: Picture, laid: Picture) -> tuple[Floats, Floats]:
     assert laid.subject is not None
     carved = laid.subject & (other > 0.15 * np.quantile(other, 0.9))
     differs = carved & (both < AGREEMENT * np.maximum(np.sqrt(own * other), other * 0.7))
-    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side // 25 | 1,) * 2)
+    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side // 14 | 1,) * 2)
     return binary_fill_holes(
         cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, brush)
     ), carved
