@@ -73,8 +73,17 @@ def peer(image: Path) -> float:
     python = PEER / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
-        subprocess.run([python, "-m", "pip", "install", "geoai-py", "onnx", "onnxruntime"], check=True)
-    given = [python, "-c", PEER_RUN, image, load_pack().network_file, image.parent]
+        subprocess.run(
+            [python, "-m", "pip", "install", "geoai-py", "onnx", "onnxruntime"], check=True
+        )
+    given: list[str | Path] = [
+        python,
+        "-c",
+        PEER_RUN,
+        image,
+        load_pack().network_file,
+        image.parent,
+    ]
     return float(subprocess.check_output(given, stderr=subprocess.DEVNULL).split()[-1])
 
 
@@ -92,7 +101,10 @@ def main() -> None:
             return command_cost(*LITHOSCOPE, "segment", image, "-o", output, *options)
 
         fast = min(segment(run, "--fast") for run in range(1 if given.only_fast else 3))
-        rows = [["segment --fast", fast], ["Its bare network", f"{bare_network(pixels):.2f} s"]]
+        rows: list[Sequence[object]] = [
+            ["segment --fast", fast],
+            ["Its bare network", f"{bare_network(pixels):.2f} s"],
+        ]
         if not given.only_fast:
             rows.append(["geoai-py with that network", f"{peer(image):.2f} s"])
             sound, decayed = walls(sound=True), walls(sound=False)

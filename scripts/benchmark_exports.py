@@ -19,8 +19,18 @@ def main() -> None:
         on_host: list[str | Path] = ["--frame", frame, "--host"]
         runs: dict[str, list[str | Path]] = {
             "IFC4": ["export-ifc", folder / "a.ifc"],
-            "IFC2X3, on a host": ["export-ifc", folder / "b.ifc", *on_host, DATA / "ifc/TallBuilding.ifc"],
-            "The same again, into that": ["export-ifc", folder / "c.ifc", *on_host, folder / "b.ifc"],
+            "IFC2X3, on a host": [
+                "export-ifc",
+                folder / "b.ifc",
+                *on_host,
+                DATA / "ifc/TallBuilding.ifc",
+            ],
+            "The same again, into that": [
+                "export-ifc",
+                folder / "c.ifc",
+                *on_host,
+                folder / "b.ifc",
+            ],
             "DXF": ["export-dxf", folder / "plan.dxf"],
             "Archive": ["export-archive", folder / "bag"],
             "PDF report": ["report", folder / "report.pdf"],

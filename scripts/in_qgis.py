@@ -1,4 +1,4 @@
-"""Runs a script in a QGIS window that has this checkout's plugin, with this Python as its engine."""
+"""Runs a script in a QGIS window that has this checkout's plugin, and this Python as engine."""
 
 import sys
 from pathlib import Path

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-
 from pathlib import Path
 
 import ifcopenshell.geom
@@ -31,7 +30,9 @@ def keep(picture: Image.Image, name: str, width: int = 1200) -> None:
 
 def tutorial(folder: Path) -> None:
     image = folder / "garden_wall.jpg"
-    Image.open(DATA / "walls/photos/red_brick_plaster_patch_02.jpg").resize((1024, 1024)).save(image)
+    Image.open(DATA / "walls/photos/red_brick_plaster_patch_02.jpg").resize((1024, 1024)).save(
+        image
+    )
     (shots := folder / "shots").mkdir()
     screen = {"QT_QPA_PLATFORM": "xcb"} if os.environ.get("DISPLAY") else {}
     run_in_window(new_profile(folder), "window_tutorial.py", image, shots, **screen)
@@ -42,14 +43,18 @@ def tutorial(folder: Path) -> None:
 def sample(folder: Path) -> None:
     made = lithoscope.demo(output=folder / "demo")
     keep(Image.open(made.overlay), "sample", 1000)
-    pdf = lithoscope.report(made.survey, output=folder / "report.pdf", title="The sample wall").output
+    pdf = lithoscope.report(
+        made.survey, output=folder / "report.pdf", title="The sample wall"
+    ).output
     pages = [np.asarray(page.render(1).to_pil()) for page in pypdfium2.PdfDocument(pdf)]
     keep(Image.fromarray(np.hstack(pages[:3])), "report", 1500)
 
 
 def deviation(folder: Path) -> None:
     def changed(u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        return masonry(u, v) + bowl(u, v, (0.4, 0.6), 0.2, 0.02) - bowl(u, v, (1.1, 0.4), 0.25, 0.01)
+        return (
+            masonry(u, v) + bowl(u, v, (0.4, 0.6), 0.2, 0.02) - bowl(u, v, (1.1, 0.4), 0.25, 0.01)
+        )
 
     later = write_las(folder / "b.las", wall(200_000, 1, changed))
     earlier = write_las(folder / "a.las", wall(200_000, 2))
@@ -97,7 +102,9 @@ def ifc(folder: Path) -> None:
     for order, elements in enumerate((walls, damage)):
         faces, colours = [], []
         for shape in ifcopenshell.geom.iterate(settings, model, include=elements):
-            corners = np.reshape(shape.geometry.verts, (-1, 3))[np.reshape(shape.geometry.faces, (-1, 3))]
+            corners = np.reshape(shape.geometry.verts, (-1, 3))[
+                np.reshape(shape.geometry.faces, (-1, 3))
+            ]
             paint = shape.geometry.materials[0].diffuse.components if order else (0.9, 0.88, 0.82)
             normals = np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))
             faces.append(corners := corners[normals @ (-0.9, -0.4, 0.2) > 0])

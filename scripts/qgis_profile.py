@@ -8,13 +8,15 @@ from pathlib import Path
 from plugin_zip import PACKAGE
 from qgis_install import Qgis
 
-# No news feed and no update checks, so that QGIS itself stays off the network.
+# No news feed, fonts or update checks, so that QGIS itself stays off the network.
 SETTINGS = """\
 [qgis]
 checkVersion=false
 showTips=false
 [core]
 httpsfeedqgisorg\\disabled=true
+[fonts]
+downloadMissingFonts=false
 [plugins]
 automatically-check-for-updates=false
 [PythonPlugins]

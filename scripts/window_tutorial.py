@@ -1,6 +1,5 @@
 """The part of make_pictures.py that does the tutorial inside QGIS."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -30,6 +29,8 @@ def main() -> None:
 
     def shoot(name: str) -> None:
         settle()
+        iface.messageBar().clearWidgets()
+        pause(1)
         window.grab().save(str(pictures / f"{name}.png"))
 
     def refocus() -> None:
@@ -40,6 +41,7 @@ def main() -> None:
     settle()
     dock.mapping.open_image(image)
     settle()
+    dock.mapping.output.setFilePath("garden_wall_survey.gpkg")
     push(dock.mapping.set_scale)
     click((24, -512))
     click((1000, -512))
@@ -52,18 +54,19 @@ def main() -> None:
     push(dock.mapping.preview)
     shoot("preview")
     push(dock.mapping.run)
-    shoot("mapped")
+    settle()
     dock.reviewing.take_keys()
     press("Right", "R", "R", "A")
     shoot("review")
-    canvas.setExtent(QgsRectangle(0, -1024, 1024, 0))
+    canvas.setExtent(QgsRectangle(100, -800, 500, -400))
     canvas.refresh()
-    press("H", "O")
+    press("O", "7")
     settle()
-    click(tuple(map(float, os.environ.get("AT", "512,-512").split(","))))
+    click((250, -620))
     shoot("outline")
-    press("Return", "H")
+    press("Return")
     push(dock.reviewing.accept_above)
+    canvas.zoomToFullExtent()
     dock.tabs.setCurrentIndex(2)
     push(dock.teaching.learn)
     shoot("taught")

@@ -1,6 +1,7 @@
 """The `lithoscope` command, derived from the tools' declarations."""
 
 import argparse
+import io
 import json
 import re
 import sys
@@ -83,6 +84,9 @@ def _add_parameter(command: argparse.ArgumentParser, parameter: Parameter) -> No
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that cannot show m² or a wall's name must not fail a finished run.
+        sys.stdout.reconfigure(errors="replace")
     given = vars(build_parser().parse_args(arguments))
     tool, as_json = given.pop("tool"), given.pop("json")
     try:

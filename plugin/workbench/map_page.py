@@ -253,7 +253,7 @@ class MapPage(QWidget):
         self.set_scale.setVisible(self._facts is not None)
         self.scale.setText(self._describe_scale())
         self.areas.setVisible(self.area.currentData() == "layer")
-        self._level.setText(tr("Sensitivity {}").format(self.sensitivity.value()))
+        self._level.setText(tr("Sensitivity {}:").format(self.sensitivity.value()))
         self.preview.setEnabled(idle)
         self.reopen.setVisible(exists and self._survey is None)
         self.run.setText(tr("Map again, keeping my review") if exists else tr("Map damage"))

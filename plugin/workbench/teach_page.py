@@ -95,7 +95,8 @@ class TeachPage(QWidget):
 
     def _taught(self, outputs: dict[str, Any]) -> None:
         survey = self._survey
-        self.outcome.setText(self._status.summary)
+        # The last line is the pack's path, which the first page shows.
+        self.outcome.setText(self._status.summary.rpartition("\n")[0])
         self._mapping.model.setFilePath(outputs["OUTPUT"])
         before = QgsProcessingUtils.generateTempFilename("before.gpkg")
         save_edits(QgsProject.instance(), survey.path)

@@ -151,6 +151,13 @@ def test_a_truncated_file_is_an_error(data, tmp_path, name):
         read_cloud(tmp_path / name)
 
 
+@pytest.mark.parametrize("line", ['"1,000.5","2,000.5",3', "#DIV/0!,2,3"])
+def test_a_cell_that_is_no_plain_number_is_named(tmp_path, line):
+    (tmp_path / "points.csv").write_text(f"x,y,z\n1,2,3\n{line}\n")
+    with pytest.raises(LithoscopeError, match="line 3"):
+        read_cloud(tmp_path / "points.csv")
+
+
 def test_empty_files_and_false_promises(tmp_path):
     (tmp_path / "none.xyz").touch()
     with pytest.raises(LithoscopeError, match="empty"):

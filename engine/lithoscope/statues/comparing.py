@@ -55,7 +55,9 @@ def draw_overlay(path: Path, a: Picture, b: Picture, motion: Floats) -> float:
     differs, carved = _differences(a, laid)
     restored = a.rgb.astype(np.float32)
     blend = cv2.GaussianBlur(differs.astype(np.float32), (0, 0), 3)[..., None]
-    exposure = a.rgb[carved].mean(axis=0) / (laid.rgb[carved].mean(axis=0) + 1) if carved.any() else 1
+    exposure = (
+        a.rgb[carved].mean(axis=0) / (laid.rgb[carved].mean(axis=0) + 1) if carved.any() else 1
+    )
     restored += ((laid.rgb * exposure).clip(0, 255) - restored) * blend
     figure = new_figure(12, 0.5 + 4 * min(a.size[1] / a.size[0], 2.5))
     panels = {

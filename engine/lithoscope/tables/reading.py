@@ -26,7 +26,7 @@ BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 INVISIBLE = str.maketrans({"\xa0": " ", **dict.fromkeys("\0\ufeff\u200b")})
 # Rows that are no data: a comment or a sum, and units under the headings.
 REMARK = r"#(\s.*)?|```.*|(grand |sub-? ?)?(total|sum):?"
-UNIT = r"|[(\[].*[)\]]|[mck]?m[23²³]?|°[CF]?|% ?(RH)?|[€$£¥]|EUR|USD|GBP|kg|px"
+UNIT = r"|-|[(\[].*[)\]]|[mck]?m[23²³]?|°[CF]?|% ?(RH)?|[€$£¥]|EUR|USD|GBP|kg|px"
 
 Cells = Sequence[Any]
 Value = TypeVar("Value")

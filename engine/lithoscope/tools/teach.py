@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 from lithoscope import progress
-from lithoscope.datasets.statistics import aligned
 from lithoscope.errors import require_extra
 from lithoscope.tools.declaration import About, tool
 from lithoscope.tools.label_options import ClassName, Complete, Labels, LineWidth, Rename
 from lithoscope.tools.options import Device, PixelSize
 from lithoscope.tools.training_options import PackFolder, Seed, StartingPack, Steps
-from lithoscope.training.results import Budget, ClassScore, score_table
+from lithoscope.training.results import Budget, ClassScore
 
 
 @dataclass(frozen=True)
@@ -22,9 +21,12 @@ class TeachResult:
     classes: dict[str, ClassScore]
 
     def summary(self) -> str:
-        table = aligned(score_table(self.classes))
-        scores = f"On {self.held_back} held-back pictures:\n{table}\n" if self.held_back else ""
-        return f"{scores}Pack: {self.output}"
+        lines = [
+            f"{key}: {one.measure} from {one.before:.2f} to {one.after:.2f}, on examples held back"
+            for key, one in self.classes.items()
+            if one.helped is not None
+        ]
+        return "\n".join([*lines, f"Pack: {self.output}"])
 
 
 @tool("Teach it your site", group="Models", extra="train")

@@ -1,5 +1,6 @@
 """Points as lines of text: XYZ in its many spellings, PTS and PTX."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ from lithoscope.tables.reading import ENCODINGS, HEADER_WITHIN, name_of
 AXES = ("x|e|east|easting", "y|n|north|northing", "z|h|height|elevation|elev|altitude")
 # Each separator, and whether a comma is then a decimal mark. None is any white space.
 SPELLINGS = ((";", True), ("|", True), ("\t", True), (",", False), (None, True))
+# A spreadsheet's #DIV/0! is no comment.
+COMMENT = r"//|#(?![A-Z/0]+[!?]|N/A)"
 PTX_HEADER_LINES = 10
 # As in an E57: points further than this from a scan's origin were not measured from there.
 SCANNER_RANGE = 2000
@@ -32,7 +35,10 @@ class Layout:
 
     def cells(self, line: str) -> list[str]:
         line = line.replace(",", ".") if self.decimal_comma else line
-        return [cell.strip().strip('"') for cell in line.replace("−", "-").split(self.separator)]
+        line = line.replace("−", "-").strip("\r\n")
+        quoted = self.separator and '"' in line
+        cells = next(csv.reader([line], delimiter=self.separator or " ")) if quoted else None
+        return [cell.strip().strip('"') for cell in cells or line.split(self.separator)]
 
 
 class Lines:
@@ -77,12 +83,16 @@ class Lines:
         if lines[0].strip():
             with suppress(ValueError):
                 return np.loadtxt(
-                    lines, delimiter=layout.separator, usecols=layout.columns, ndmin=2
+                    lines,
+                    delimiter=layout.separator,
+                    usecols=layout.columns,
+                    ndmin=2,
+                    comments=None,
                 )
         rows = []
         for number, line in enumerate(lines, self.number - len(lines) + 1):
             cells = layout.cells(line)
-            if not any(cells) or cells[0].startswith(("#", "//")):
+            if not any(cells) or re.match(COMMENT, cells[0]):
                 continue
             try:
                 rows.append([float(cells[column] or "nan") for column in layout.columns])
