@@ -30,7 +30,9 @@ def test_our_dino_is_the_published_one(wall):
         small = torch.nn.functional.interpolate(window, (224, 224), mode="bilinear")
         published = Dinov2Model.from_pretrained(pack.foundation.repository)
         theirs = published(small, output_hidden_states=True).hidden_states[pack.foundation.taps[0]]
-    assert torch.allclose(ours, torch.nn.functional.layer_norm(theirs[0, 1:], (WIDTH,)), atol=0.02)
+    expected = torch.nn.functional.layer_norm(theirs[0, 1:], (WIDTH,))
+    # Ours has weights of seven bits.
+    assert torch.cosine_similarity(ours, expected).mean() > 0.99
 
 
 def test_torch_judges_as_the_int8_graph_does(wall):

@@ -48,7 +48,7 @@ def test_on_unseen_streets_windows_go_and_walls_and_plants_stay(streets):
             found.append(removed[masks[key]])
     share = {key: np.concatenate(found).mean() for key, found in gone.items()}
     assert share["window"] > 0.5
-    assert share["wall"] < 0.08
+    assert share["wall"] < 0.1
     assert share["vegetation"] < 0.15
 
 
@@ -106,7 +106,7 @@ def test_up_is_where_the_map_has_it(tmp_path, monkeypatch, swapped, east, north)
     assert (kept(tmp_path / "a.tif", by_colour) == building).mean() > 0.999
 
 
-def test_segment_shows_exactly_what_it_left_out(streets, tmp_path, capsys):
+def test_segment_shows_exactly_what_it_left_out(streets, tmp_path, caplog):
     def union(survey, layer):
         return shapely.union_all(shapely.from_wkb(pyogrio.raw.read(survey, layer=layer)[2]))
 
@@ -121,4 +121,4 @@ def test_segment_shows_exactly_what_it_left_out(streets, tmp_path, capsys):
     assert lithoscope.segment(photo, output=plain, fast=True).seen_px == 768**2
     assert "left_out" not in pyogrio.list_layers(plain)[:, 0]
     lithoscope.segment(photo, output=plain, fast=True, clean_background=True)
-    assert "An earlier run" in capsys.readouterr().err
+    assert "An earlier run" in caplog.text

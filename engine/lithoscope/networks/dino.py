@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lithoscope.inference.foundation import PATCH, WINDOW, read_weights
+from lithoscope.inference.foundation import PATCH, WINDOW, quantised, read_weights
 from lithoscope.packs.manifest import Foundation
 
 WIDTH = 384
@@ -56,7 +56,12 @@ class Dino(nn.Module):
         self.positions = nn.Parameter(torch.empty(1, SIDE**2, WIDTH))
         self.summary = nn.Parameter(torch.empty(1, 1, WIDTH))
         self.blocks = nn.ModuleList(Block() for _ in range(max(self.taps)))
-        self.load_state_dict({k: torch.from_numpy(v) for k, v in read_weights(foundation).items()})
+        # Rounded as on a CPU: heads learn on those features, and other weights would bias them.
+        weights = quantised(read_weights(foundation))
+        state = {name: torch.from_numpy(values) for name, values in weights.items()}
+        self.load_state_dict(
+            {name: state[name] * state.get(f"{name}.scale", 1) for name in self.state_dict()}
+        )
         self.requires_grad_(False).eval()
 
     def forward(self, windows: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ from lithoscope.training.lessons import FULL, Lesson
 from lithoscope.training.losses import anchor_loss, label_loss
 
 WARM_UP = 0.04
+NEW_CLASS_HASTE = 15
 WEIGHT_DECAY = 0.02
 LARGEST_GRADIENT = 5.0
 
@@ -56,6 +57,9 @@ class Trainer:
         self.optimiser = torch.optim.AdamW(
             network.parameters(), schedule.rate, weight_decay=WEIGHT_DECAY, fused=device != "mps"
         )
+        # A class that was just added starts from nothing, and has furthest to go.
+        added = ~network.classifier.coarse.weight.detach().flatten(1).any(dim=1)
+        self._haste = 1 + (NEW_CLASS_HASTE - 1) * added.float()
         self._reduced = _has_bfloat16(device)
 
     def run(self, batches: Iterator[Sequence[Lesson]], until: float = 1.0) -> None:
@@ -75,7 +79,7 @@ class Trainer:
             self.optimiser.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(self.network.parameters(), LARGEST_GRADIENT, foreach=True)
-            self.optimiser.step()
+            self._step()
             position.step += 1
             position.loss += (loss.item() - position.loss) / min(position.step, 50)
             if not math.isfinite(position.loss):
@@ -87,6 +91,15 @@ class Trainer:
             self.spend(time.monotonic() - started)
             progress.advance(min(1.0, (position.done - start) / (until - start)))
         self.network.eval()
+
+    @torch.no_grad()
+    def _step(self) -> None:
+        """Adam ignores a gradient's size, so the step itself is what must be scaled."""
+        weights = list(self.network.classifier.parameters())
+        before = [one.clone() for one in weights]
+        self.optimiser.step()
+        for one, old in zip(weights, before, strict=True):
+            one.copy_(old + (one - old) * self._haste.view(-1, *[1] * (one.ndim - 1)))
 
     def spend(self, seconds: float) -> None:
         if not self.schedule.steps:
