@@ -56,7 +56,8 @@ def main() -> None:
             rows.append([data + ", --fast" * fast, *scores])
         print_table(rows)
         before, after = other_classes(given.pack), other_classes(taught)
-        print(f"IoU of the other classes with before: {(before & after).sum() / (before | after).sum():.2f}")
+        kept = (before & after).sum() / (before | after).sum()
+        print(f"The other classes have an IoU of {kept:.2f} with what they were")
 
 
 if __name__ == "__main__":

@@ -76,6 +76,17 @@ def test_surveys_of_different_places_are_refused(tmp_path, colour_model):
         compared(survey_of(tmp_path, colour_model), after)
 
 
+def test_change_amid_changed_surroundings_is_found(data, tmp_path, colour_model):
+    sound, other = (
+        cv2.imread(str(data / f"walls/photos/{name}.jpg"), cv2.IMREAD_COLOR_RGB)[:400, :600]
+        for name in ("whitewashed_brick", "sandstone_blocks_05")
+    )
+    changed = np.hstack([other[:, :300] // 2 + 40, sound[:, 300:]])
+    changed[150:250, 100:200] = RED
+    surveys = (survey_of(tmp_path, colour_model, *one) for one in ((sound, "a"), (changed, "b")))
+    assert ("loss", "new", 0.01) in changes(compared(*surveys)[1])
+
+
 @pytest.mark.parametrize("name", ["damaged_plaster", "cracked_concrete_wall"])
 def test_a_real_wall_shifted_and_darker_shows_no_change(data, tmp_path, name):
     rgb = cv2.imread(str(data / f"walls/photos/{name}.jpg"), cv2.IMREAD_COLOR_RGB)[:900, :900]

@@ -79,9 +79,19 @@ def test_a_ramp_survives_far_from_the_origin_point_by_point(check, tmp_path, wri
         assert next(raster.sample([(0.3, 100.5)]))[0] == pytest.approx(0.002, abs=1e-4)
 
 
-def test_a_ply_rounded_to_singles_is_refused(check):
+@pytest.mark.parametrize("kind", ["float", "double"])
+def test_a_ply_rounded_to_singles_is_refused(check, kind):
+    def write(path, points):
+        return write_ply(path, points.astype(np.float32), kind)
+
     with pytest.raises(LithoscopeError, match=r"lost precision.*32-bit"):
-        check(wall(999, 1) + FAR, wall(999, 2) + FAR, lambda *a: write_ply(*a, "float"), ".ply")
+        check(wall(999, 1) + FAR, wall(999, 2) + FAR, write, ".ply")
+
+
+def test_a_fitted_frame_is_never_replaced(check, tmp_path):
+    (tmp_path / "d_frame.json").write_text("{}")
+    with pytest.raises(LithoscopeError, match="would be replaced"):
+        check(wall(999, 1))
 
 
 @pytest.mark.parametrize("viewpoint", [None, "-4,1,0.5"])
@@ -96,6 +106,7 @@ def test_a_column_is_unrolled_and_every_recess_is_loss(check, viewpoint):
     assert result.drawing == "unrolled"
     assert list(polygons(result)[1]["change"]) == ["loss"] * 4
     assert result.volume_lost_m3 == pytest.approx(4 * 0.15 * 0.3 * 0.005, rel=0.05)
+    assert check(column(1, 0.005)).volume_lost_m3 == pytest.approx(result.volume_lost_m3, rel=0.1)
 
 
 @pytest.mark.parametrize("method", ["m3c2", "c2c"])

@@ -79,9 +79,11 @@ def test_the_package(tmp_path, colour_model, place):
     assert "Added by the surveyor" not in dictionary
 
 
-def test_a_folder_of_the_users_is_left_alone(tmp_path, colour_model):
-    (tmp_path / "site/data").mkdir(parents=True)
-    (tmp_path / "site/data/mine.txt").touch()
-    with pytest.raises(lithoscope.LithoscopeError, match="did not write"):
-        lithoscope.export_archive(reviewed(tmp_path, colour_model), output=tmp_path / "site")
-    assert [path.name for path in (tmp_path / "site").rglob("*")] == ["data", "mine.txt"]
+def test_only_our_own_untouched_package_is_replaced(tmp_path, colour_model):
+    survey, bag = reviewed(tmp_path, colour_model), tmp_path / "bag"
+    for _ in range(2):
+        lithoscope.export_archive(survey, output=bag)
+    (bag / "data/mine.txt").touch()
+    with pytest.raises(lithoscope.LithoscopeError, match=r"mine\.txt"):
+        lithoscope.export_archive(survey, output=bag)
+    assert (bag / "data/mine.txt").exists()

@@ -66,6 +66,7 @@ def test_grades_follow_the_material_and_a_person_wins(survey, tmp_path, colour_m
     "text",
     [
         "class,unit,rate\nloss,m2,1200.50\ncrack,m,40\n",
+        "class;unit;rate\nloss;m²;1200,50 €\ncrack;m;40,00 €",
         "Rates 2027;;\n;;\nClass;Unit;Rate (€)\nLoss;m²;1.200,50\n;;\nCRACK;m;40\n",
     ],
 )

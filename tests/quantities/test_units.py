@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import lithoscope
+from lithoscope.survey.geopackage import open_geopackage
 from synthetic import features, on_map, wall, write_image
 
 
@@ -49,3 +50,7 @@ def test_a_grid_and_a_wall_without_joints(tmp_path):
     assert rows[-1]["id"] == "C03-005"
     with pytest.raises(lithoscope.LithoscopeError, match="No joints"):
         lithoscope.units(image, output=tmp_path / "u.gpkg")
+    with open_geopackage(result.output, write=True) as package:
+        package.execute("UPDATE units SET material = 'tuff' WHERE fid = 2")
+    with pytest.raises(lithoscope.LithoscopeError, match="edits would be lost"):
+        lithoscope.units(image, output=result.output, method="grid")

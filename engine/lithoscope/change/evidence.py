@@ -14,6 +14,8 @@ from lithoscope.imagery.reducing import box_of, mask_of, reduced
 LARGEST_SIDE, CONTEXT_PX = 640, 32
 # A pixel has changed if it differs by this many grey levels, and this many times its surroundings.
 LEAST_LEVELS, LEAST_RATIO = 9, 4
+# The surroundings may have changed too, so they excuse no more than this.
+MOST_LEVELS, MOST_EXPOSURE, MOST_CAST = 16, 1.5, 1.12
 # Masks are drawn wider than cracks, so only part of a new one can differ.
 LEAST_SHARE = 0.15
 
@@ -36,7 +38,9 @@ class Images:
         around = seen & ~inside
         if not (inside := inside & seen).any() or around.sum() < 50:
             return True
-        old = np.nan_to_num(old) * np.median(new[around] / (old[around] + 1e-3), axis=0)
+        gains = np.median(new[around] / (old[around] + 1e-3), axis=0) + 1e-3
+        cast = (gains / gains.mean()).clip(1 / MOST_CAST, MOST_CAST)
+        old = np.nan_to_num(old) * cast * gains.mean().clip(1 / MOST_EXPOSURE, MOST_EXPOSURE)
         # An edge that has moved by a pixel lies between its neighbours' values.
         brush = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
         gaps = [
@@ -44,5 +48,5 @@ class Images:
             for one, other in ((new, old), (old, new))
         ]
         gap = np.max(gaps, axis=(0, 3))
-        level = max(LEAST_LEVELS, LEAST_RATIO * float(np.quantile(gap[around], 0.75)))
+        level = np.clip(LEAST_RATIO * np.quantile(gap[around], 0.75), LEAST_LEVELS, MOST_LEVELS)
         return bool((gap[inside] > level).mean() >= LEAST_SHARE)

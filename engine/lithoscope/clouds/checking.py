@@ -101,7 +101,10 @@ def run_check(request: Request) -> Check:
     if method == "m3c2" and later.faces is not None:
         move = alignment.transform if alignment else np.eye(4)
         compared = Scan.of_surface(replace(later, points=moved(later.points, move)))
-    gauge = _gauge(method, request, compared, reference, base, outside)
+    if method == "plane":
+        gauge = _best_fit(request, reference, shape, frame, outside)
+    else:
+        gauge = _gauge(method, request, compared, reference, base, outside)
     whole = len(cores.points) <= MOST_CORES
     points = cores.points if whole else cores.points[spread_over(len(cores.points), MOST_CORES)]
     with progress.step(0.55, 0.92):
@@ -178,14 +181,23 @@ def _aligned(scan: Scan, cloud: Cloud, transform: Floats) -> Scan:
     return replace(again, order=scan.order[again.order])
 
 
+def _best_fit(request: Request, scan: Scan, shape: Shape, frame: Frame, outside: Outside) -> Gauge:
+    if frame.radius and not request.plumb:
+        return gauges.Round(frame)
+    if shape.normal is None:
+        raise LithoscopeError(
+            f"{scan.path} is not one flat face, so no plane fits it. Cut out one wall, or give a "
+            "reference to compare it with."
+        )
+    plane = gauges.Plane.fitted(sample(scan.points, 100_000), outside, request.plumb)
+    if request.plumb and abs(plane.lean_deg) > 45:
+        raise LithoscopeError(f"{scan.path} is no wall, and has no plumb plane.")
+    return plane
+
+
 def _gauge(
     method: str, request: Request, compared: Scan, reference: Scan, base: Cloud, outside: Outside
 ) -> Gauge:
-    if method == "plane":
-        plane = gauges.Plane.fitted(sample(reference.points, 100_000), outside, request.plumb)
-        if request.plumb and abs(plane.lean_deg) > 45:
-            raise LithoscopeError(f"{reference.path} is no wall, and has no plumb plane.")
-        return plane
     if method == "m3c2":
         given = (request.normal_radius, request.cylinder_radius, request.max_distance)
         radii = gauges.Radii.suiting((reference, compared), *given)

@@ -118,7 +118,19 @@ class Gatherer:
             hints = Hints(points, directions, hinted_by)
         points = flat[: 3 * count].reshape(3, count).T
         system = system or System()
+        if _were_rounded(some := sample(points, 10_000)):
+            self.note_rounding(some)
         return Cloud(self._path, points, system, self._dropped, hints, rounding=self._rounding)
+
+
+def _were_rounded(points: Floats) -> bool:
+    """Whether doubles once went through 32 bits. A regular grid is coarser than their steps."""
+    singles = points.astype(np.float32)
+    if len(points) < 100 or not np.array_equal(singles, points):
+        return False
+    steps = np.spacing(np.abs(singles).max(axis=0))
+    gaps = [np.diff(np.unique(column)) for column in points.T[:2]]
+    return all(not len(gap) or gap.min() <= step for gap, step in zip(gaps, steps, strict=False))
 
 
 def fewer_than_promised(path: Path, promised: int, held: int, what: str = "points") -> Exception:

@@ -8,7 +8,7 @@ import numpy as np
 from lithoscope.clouds.outside import Outside
 from lithoscope.clouds.scans import Scan
 from lithoscope.clouds.tree import ball_moments, cylinder_moments, planes
-from lithoscope.frames.frame import Floats, unit
+from lithoscope.frames.frame import Floats, Frame, unit
 
 CONFIDENCE_95 = 1.96
 # A radius of this many spacings holds about thirty points, which a variance needs.
@@ -164,3 +164,15 @@ class Plane:
     def measure(self, points: Floats) -> Readings:
         distance = (points - self.centre) @ self.normal
         return Readings(distance, distance, np.broadcast_to(self.normal, points.shape))
+
+
+@dataclass(frozen=True)
+class Round:
+    """A column's counterpart of the plane: the cylinder that it is unrolled from."""
+
+    frame: Frame
+
+    def measure(self, points: Floats) -> Readings:
+        places = self.frame.to_map(points)
+        depth = places[:, 2]
+        return Readings(depth, depth, self.frame.outward(places))

@@ -56,6 +56,11 @@ def frame_of_grid(grid: Grid, path: Path | None, survey: Path) -> Frame:
         if factor:
             u_axis, v_axis, _ = frame.axes * factor
             frame = replace(frame, u_axis=u_axis, v_axis=v_axis)
+        if metres and abs(frame.scale / metres - 1) > 0.02:
+            raise LithoscopeError(
+                f"{path} has {frame.scale / metres:.4g} times the scale of {survey}. Fit the frame "
+                "on this survey's image, with the same pixel size."
+            )
         return replace(frame, map_crs=wkt)
     if grid.scale.metres_per_unit is None:
         cause = "is in a CRS that is not true to scale" if grid.scale.known else "has no scale"

@@ -9,6 +9,7 @@ from rasterio.crs import CRS
 
 from lithoscope.imagery.layers import Geometries
 from lithoscope.statues.ranking import Catalogue, Ranking, score_rows
+from lithoscope.survey.folders import mark_unedited
 from lithoscope.survey.geopackage import new_geopackage
 from lithoscope.survey.results import Shade, line_style, shaded_style, store_layer
 from lithoscope.survey.taxonomy import SPARE_COLOURS
@@ -69,6 +70,7 @@ def write_layers(
         store_layer(package, "statues", Sheet("", header.split(), rows), shapes, crs)
         style = shaded_style(by_group, [*shades, Shade("", "In no group", "#888888", 40)])
         package.store_style("statues", "By group", style)
+        mark_unedited(package, "statues")
         package.ensure_table(
             "links", {"name": "TEXT", "reference": "TEXT", "similarity": "REAL"}, "LINESTRING", crs
         )

@@ -1,10 +1,13 @@
 """The surveys in a folder, and the guard that keeps a result from replacing one."""
 
+import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+import shapely
+
 from lithoscope.errors import LithoscopeError
-from lithoscope.survey.geopackage import open_geopackage
+from lithoscope.survey.geopackage import GeoPackage, open_geopackage
 
 
 def surveys_in(source: Path, subfolders: bool = False) -> list[Path]:
@@ -40,6 +43,32 @@ def check_replaceable(path: Path, main: str, others: Collection[str] = ()) -> No
         raise LithoscopeError(
             f"{path} holds the layer '{min(foreign)}', which would be lost. Name a new file."
         )
+
+
+def _fingerprint(package: GeoPackage, layer: str) -> str:
+    table = package.read(layer)
+    content = repr(table.columns).encode() + b"".join(filter(None, shapely.to_wkb(table.shapes)))
+    return f"As Lithoscope wrote it: {zlib.crc32(content):08x}"
+
+
+def mark_unedited(package: GeoPackage, layer: str) -> None:
+    """For a layer that people are meant to correct."""
+    query = "UPDATE gpkg_contents SET description = ? WHERE table_name = ?"
+    package.execute(query, [_fingerprint(package, layer), layer])
+
+
+def check_unedited(path: Path, layer: str, others: Collection[str] = ()) -> None:
+    """As `check_replaceable`, and the layer must be as `mark_unedited` left it."""
+    check_replaceable(path, layer, others)
+    if path.is_file() and path.stat().st_size:
+        with open_geopackage(path) as package:
+            query = "SELECT description FROM gpkg_contents WHERE table_name = ?"
+            marks = package.execute(query, [layer]).fetchall()
+            if marks and marks != [(_fingerprint(package, layer),)]:
+                raise LithoscopeError(
+                    f"The layer '{layer}' in {path} has been edited, and the edits would be lost. "
+                    "Write the result somewhere else."
+                )
 
 
 def check_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

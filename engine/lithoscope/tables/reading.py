@@ -145,7 +145,9 @@ def read_table(
 def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
     from charset_normalizer import from_path
 
-    text = from_path(path, cp_isolation=ENCODINGS, threshold=0.5).best()
+    readings = from_path(path, cp_isolation=ENCODINGS, threshold=0.5)
+    # Text is valid UTF-8 by design, never by chance.
+    text = next((one for one in readings if one.encoding == "utf_8"), readings.best())
     if text is None:
         raise ValueError("it is not text")
     start = str(text)[:20_000]

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from lithoscope.clouds.checking import Check
     from lithoscope.frames.frame import Floats, Frame
 
+# Marks a frame that was written here, and not fitted to control points.
+CHOSEN = "chosen_by_deviation"
+
 
 def _length(label: str, text: str, least: float = 1e-6) -> About:
     return About(label, text, unit="m", minimum=least, maximum=10_000, advanced=True)
@@ -175,6 +178,13 @@ def deviation(
     for path, endings in ((points, writing.POINT_SUFFIXES), (raster, (".tif", ".tiff"))):
         if path:
             check_suffix(path, *endings)
+    if not frame and frame_used.is_file() and CHOSEN.encode() not in frame_used.read_bytes():
+        raise LithoscopeError(
+            f"{frame_used} would be replaced. Give it as the frame, or name another output."
+        )
+    if plumb and method not in (None, "plane"):
+        raise LithoscopeError("A plumb plane goes only with the method plane.")
+    method = "plane" if plumb else method
     if stable and not align:
         raise LithoscopeError("Stable areas serve only to align on. Add --align.")
     request = Request(
@@ -197,7 +207,7 @@ def deviation(
         writing.store_patches(package, check, found, figures)
         writing.write_histogram(draft(histogram), distances, limit)
         if frame is None:
-            write_frame(draft(frame_used), check.frame)
+            write_frame(draft(frame_used), check.frame, {CHOSEN: check.kind})
         if raster:
             writing.write_raster(draft(raster), check)
             draft(raster.with_suffix(".qml")).write_text(writing.raster_style(limit), "utf-8")

@@ -44,13 +44,15 @@ def export_archive(
     from lithoscope.exports.archive.description import Deposit, describe
     from lithoscope.exports.handover import hand_over
     from lithoscope.quantities.assessment import load_policy
+    from lithoscope.survey.folders import check_apart
 
     handover = hand_over(survey, load_policy(taxonomy, rules, None, None))
     source = handover.survey.image
     if orthophoto and not source.is_file():
         raise LithoscopeError(f"The orthophoto {source} is missing. Put it back, or leave it out.")
-    if any(path.resolve().is_relative_to(output.resolve() / "data") for path in (survey, source)):
-        raise LithoscopeError(f"{output} holds the survey or its image. Name a new folder.")
+    identifier = f"urn:uuid:{handover.name}"
+    bag.check_replaceable(output, identifier)
+    check_apart([output / "data/survey.gpkg"], [survey])
     title = title or f"Damage survey of {handover.survey.building or survey.stem}"
     with staged_folder(output, bag.MARKER) as folder:
         (data := folder / "data").mkdir()
@@ -64,5 +66,5 @@ def export_archive(
         with progress.step(0.6, 0.95):
             report(survey, output=data / "report.pdf", title=title, rules=rules, taxonomy=taxonomy)
         facts = {"Source-Organization": creator, "External-Description": title}
-        bag.seal(folder, facts | {"External-Identifier": f"urn:uuid:{handover.name}"})
+        bag.seal(folder, facts | {"External-Identifier": identifier})
     return ExportArchiveResult(output, len(handover.defects))

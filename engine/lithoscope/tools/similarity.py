@@ -85,6 +85,7 @@ def similarity(
     from lithoscope.imagery.orthophoto import open_orthophoto
     from lithoscope.statues import sheets, sources, writing
     from lithoscope.statues.ranking import catalogue, rank
+    from lithoscope.survey.folders import check_apart, check_unedited
     from lithoscope.survey.reading import read_survey
 
     if not source.exists():
@@ -94,6 +95,9 @@ def similarity(
             "Give either a folder of photos, or an orthophoto with a layer of outlines (--units). "
             "A survey goes with an orthophoto."
         )
+    check_apart([output, output / "statues.gpkg"], [source, units, survey])
+    if units:
+        check_unedited(output / "statues.gpkg", "statues", ["links"])
     with ExitStack() as stack, progress.step(0, 0.3):
         if units:
             image = stack.enter_context(open_orthophoto(source))

@@ -55,12 +55,12 @@ def units(
     from lithoscope.imagery.orthophoto import open_orthophoto
     from lithoscope.masonry import joints, numbering
     from lithoscope.quantities.density import round_length
-    from lithoscope.survey.folders import check_replaceable
+    from lithoscope.survey.folders import check_unedited, mark_unedited
     from lithoscope.survey.geopackage import new_geopackage
     from lithoscope.survey.results import Shade, shaded_style, store_layer
     from lithoscope.tables.writing import Sheet
 
-    check_replaceable(output, "units")
+    check_unedited(output, "units")
     with open_orthophoto(image, pixel_size_mm) as opened:
         grid, pixel = opened.grid, (opened.pixel_size_mm or 1000) / 1000
         if method == "grid":
@@ -88,5 +88,6 @@ def units(
         store_layer(package, "units", Sheet("", header, rows), shapes[order], grid.crs)
         style = shaded_style("'unit'", [Shade("unit", "Unit", "#ffe119", 0)])
         package.store_style("units", "Outlines", style)
+        mark_unedited(package, "units")
     progress.advance(1)
     return UnitsResult(output, len(rows), int(courses.max()))

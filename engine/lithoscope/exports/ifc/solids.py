@@ -12,6 +12,8 @@ from lithoscope.frames.frame import Floats, Frame
 THICKNESS = 0.002
 # On a column, flat strips stray no further than this from the round.
 SAG = 0.0004
+# Enough to part two rings that touch, and too little to change an area.
+HAIR = 1e-5
 
 
 class Solids:
@@ -62,7 +64,7 @@ class Solids:
             strips = shapely.intersection(outline, shapely.box(edges[:-1], south, edges[1:], north))
         for part in shapely.orient_polygons(shapely.get_parts(strips)):
             if part.area:
-                yield from _without_pinches(part, 1e-5 / self._frame.scale)
+                yield from _without_pinches(part, HAIR / self._frame.scale)
 
     def _point(self, metres: Floats) -> Entity:
         return self._make("IfcCartesianPoint", (metres * self._metre).round(6).tolist())
@@ -90,5 +92,5 @@ def _without_pinches(polygon: shapely.Polygon, hair: float) -> Iterator[shapely.
     if rings == 1 or len(np.unique(corners, axis=0)) == len(corners) - rings:
         yield polygon
     else:
-        grown = polygon.buffer(5 * hair, join_style="mitre")
+        grown = polygon.buffer(hair, join_style="mitre")
         yield from shapely.orient_polygons(shapely.get_parts(grown))
