@@ -55,6 +55,9 @@ class Checkpoint:
     def best(self, stage: str) -> Tensors:
         return self._part(f"{stage}/best/")
 
+    def latest(self, stage: str) -> Tensors:
+        return self._part(f"{stage}/latest/")
+
     def record(self, trainer: Trainer, point: Point) -> None:
         """With no score to go by, the latest weights are the best."""
         scores = [one.score for one in self.points(point.stage) if one.score is not None]
@@ -76,7 +79,7 @@ class Checkpoint:
         if not (points := self.points(stage)):
             return
         trainer.position = Position(points[-1].step, points[-1].done, points[-1].loss)
-        trainer.network.load_state_dict(self._part(f"{stage}/latest/"))
+        trainer.network.load_state_dict(self.latest(stage))
         optimiser = trainer.optimiser.state_dict()
         for number, parameter in enumerate(trainer.network.parameters()):
             # The fused optimiser needs its moments laid out in memory as the weights are.

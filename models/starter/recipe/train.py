@@ -13,7 +13,7 @@ from lithoscope.datasets.examples import Example
 from lithoscope.inference.careful import FOUNDATION_GRAPH
 from lithoscope.networks.dino import Dino
 from lithoscope.networks.export import export_foundation
-from lithoscope.networks.loading import NETWORK_DESCRIPTION, Stages, load_stages
+from lithoscope.networks.loading import NETWORK_DESCRIPTION, Stages, load_stages, save_stages
 from lithoscope.packs.loading import load_pack
 from lithoscope.packs.manifest import NETWORK, Foundation, Pack, PackClass
 from lithoscope.training.checkpoints import Checkpoint
@@ -107,7 +107,10 @@ def main() -> None:
         rounds=max(3, round(given.minutes / 8)),
         seed=given.seed,
     )
-    course.run(Checkpoint.open(checkpoint_path(given.output), repr(given)))
+    course.run(checkpoint := Checkpoint.open(checkpoint_path(given.output), repr(given)))
+    # The walls' labels are too rough to choose a checkpoint by, and cracks are best at the end.
+    course.stages.by_name[given.stage].load_state_dict(checkpoint.latest(given.stage))
+    save_stages(course.stages, pack)
 
 
 if __name__ == "__main__":
