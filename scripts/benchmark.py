@@ -50,10 +50,10 @@ def write_mosaic(path: Path, side: int, photos: Sequence[Path]) -> Path:
     return path
 
 
-def bare_network(pixels: int) -> float:
-    """At its best: whole tiles in parallel, with nothing read, overlapped or traced."""
+def bare_network(pixels: int, side: int) -> float:
+    """Whole tiles in parallel, with nothing read, overlapped or traced."""
     runtime = OnnxRuntime(load_pack().network_file)
-    tiles = [np.random.default_rng(0).random((1, 3, 512, 512), np.float32)] * (pixels // 512**2)
+    tiles = [np.random.default_rng(0).random((1, 3, side, side), np.float32)] * (pixels // side**2)
     with ThreadPoolExecutor(runtime.workers) as pool:
         return best_time(lambda: [0 for _ in pool.map(runtime.run, tiles)], 2)
 
@@ -101,10 +101,11 @@ def main() -> None:
             return command_cost(*LITHOSCOPE, "segment", image, "-o", output, *options)
 
         fast = min(segment(run, "--fast") for run in range(1 if given.only_fast else 3))
-        rows: list[Sequence[object]] = [
-            ["segment --fast", fast],
-            ["Its bare network", f"{bare_network(pixels):.2f} s"],
-        ]
+        rows: list[Sequence[object]] = [["segment --fast", fast]]
+        for side in (1024, 512):
+            rows.append(
+                [f"Its bare network, in tiles of {side}", f"{bare_network(pixels, side):.2f} s"]
+            )
         if not given.only_fast:
             rows.append(["geoai-py with that network", f"{peer(image):.2f} s"])
             sound, decayed = walls(sound=True), walls(sound=False)

@@ -19,7 +19,7 @@ def main() -> None:
             '<VRTRasterBand dataType="Byte" band="1"/></VRTDataset>'
         )
         given = ("--", f"INPUT={image}", "FAST=true", f"OUTPUT={folder / 'survey.gpkg'}")
-        profile.process("plugins", "enable", "lithoscope_qgis").check_returncode()
+        profile.process("plugins", "enable", "lithoscope_qgis")  # Fails if it is already.
         seconds = best_time(
             lambda: profile.process("run", "lithoscope:segment", *given).check_returncode()
         )

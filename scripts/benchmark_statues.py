@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import cv2
 import imagehash
 import numpy as np
 import synthetic_statues as carver
@@ -11,7 +12,7 @@ from benchmarking import LITHOSCOPE, best_time, command_cost, print_table, scrat
 from PIL import Image, ImageEnhance, ImageFilter
 
 from lithoscope.statues.hashes import BITS, HASHES
-from lithoscope.statues.ranking import catalogue
+from lithoscope.statues.ranking import Catalogue, catalogue
 from lithoscope.statues.sources import statues_in
 
 CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
@@ -52,21 +53,40 @@ def first_is_right(results: Path) -> str:
     return f"{np.mean(right):.1%}"
 
 
+def plain_root_sift(folder: Path) -> str:
+    """OpenCV's descriptors on a 3 × 3 grid of a 64 px picture: the method to beat."""
+    paths, sift = sorted(folder.iterdir()), cv2.SIFT.create()
+    grid = [cv2.KeyPoint(x, y, 4, 0) for x in (16, 32, 48) for y in (16, 32, 48)]
+    pictures = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths)
+    small = (cv2.resize(one, (64, 64), interpolation=cv2.INTER_AREA) for one in pictures)
+    values = np.array([sift.compute(one, grid)[1] for one in small])
+    roots = np.sqrt(values / (values.sum(axis=2, keepdims=True) + 1e-6)).reshape(len(paths), -1)
+    likeness = roots @ roots.T
+    np.fill_diagonal(likeness, 0)
+    designs = np.array([path.stem.split("_")[0] for path in paths])
+    return f"{np.mean(designs[likeness.argmax(axis=1)] == designs):.1%}"
+
+
 def beside_imagehash(folder: Path) -> None:
-    def theirs() -> None:
-        hashes = [imagehash.phash(Image.open(path)) for path in sorted(folder.iterdir())]
-        [
-            [100 - (one - other) * 100 / BITS for other in hashes[:at]]
-            for at, one in enumerate(hashes)
-        ]
+    def their_hashes() -> list[imagehash.ImageHash]:
+        return [imagehash.phash(Image.open(path)) for path in sorted(folder.iterdir())]
 
-    def ours() -> None:
-        found = catalogue(statues_in(folder), "phash", "never", mirror=False, outlined=False)
-        found.scores(*[np.arange(len(found.statues))] * 2)
+    def our_hashes() -> Catalogue:
+        return catalogue(statues_in(folder), "phash", "never", mirror=False, outlined=False)
 
-    one, other = best_time(ours, 2), best_time(theirs, 1)
-    figures = [f"{one:.1f} s", f"{other:.1f} s", f"{other / one:.1f}×"]
-    print_table([["All pairs by pHash", "A loop over imagehash", "Ratio"], figures])
+    hashes, found = their_hashes(), our_hashes()
+    everyone = np.arange(len(hashes))
+    ours = [best_time(our_hashes, 2), best_time(lambda: found.scores(everyone, everyone))]
+    theirs = [
+        best_time(their_hashes, 2),
+        best_time(lambda: [[one - other for other in hashes] for one in hashes], 1),
+    ]
+    times = {
+        "All pairs": (ours[1], theirs[1]),
+        "With reading and hashing": (sum(ours), sum(theirs)),
+    }
+    rows = [[name, f"{a:.2f} s", f"{b:.1f} s", f"{b / a:.1f}×"] for name, (a, b) in times.items()]
+    print_table([["pHash", "Ours", "A loop over imagehash", "Ratio"], *rows])
 
 
 def main() -> None:
@@ -85,6 +105,7 @@ def main() -> None:
             rows.append([method, first_is_right(results), str(cost)])
         print_table(rows)
         if count <= 10_000:
+            print(f"Plain dense RootSIFT: {plain_root_sift(photos)}")
             beside_imagehash(photos)
 
 

@@ -51,6 +51,8 @@ def prepare_environment(*added: str) -> Path:
         target = f".[{','.join(added)}]" if added else "."
         print(f"Installing {target} in {ENVIRONMENT}", flush=True)
         quietly = ("--quiet", "--disable-pip-version-check")
-        run(PYTHON, "-m", "pip", "install", *quietly, "--no-compile", "--editable", target)
+        run(PYTHON, "-m", "pip", "install", *quietly, "--editable", target)
+        # pip compiles the libraries, but not a checkout, and some machines never cache bytecode.
+        run(PYTHON, "-m", "compileall", "-q", ROOT / "engine")
         INSTALLED.write_text(json.dumps(installed | wanted), encoding="utf-8")
     return PYTHON

@@ -4,6 +4,7 @@ Depth is in metres too, and positive towards someone who sees u run right and v 
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,12 +35,12 @@ class Frame:
     crs: str | None = None
     map_crs: str | None = None
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """Metres in one unit of the map."""
         return float(np.linalg.norm(self.u_axis))
 
-    @property
+    @cached_property
     def axes(self) -> Floats:
         """Three rows of length 1: right, up and outward. On a cylinder, those at `middle`."""
         return unit(np.array([self.u_axis, self.v_axis, np.cross(self.u_axis, self.v_axis)]))

@@ -20,6 +20,7 @@ LEAST_OVERLAP = 16
 # Proposals are pooled in cells of this many pixels, and reach this many cells further.
 CELL = 8
 REACH = 2
+LEAST_CELLS = 8
 NOT_PROPOSED = -12.0
 
 Cells = NDArray[np.bool_]
@@ -89,7 +90,11 @@ class CarefulSegmenter:
         classes = self.pack.classes
         height, width = tile.shape[:2]
         proposed = [
-            _proposed_cells(plane, -np.inf if self._everywhere else logit(one.proposal) - eagerness)
+            _proposed_cells(
+                plane,
+                -np.inf if self._everywhere else logit(one.proposal) - eagerness,
+                one.min_area_px,
+            )
             for one, plane in zip(classes, logits, strict=True)
         ]
         logits[:] = NOT_PROPOSED
@@ -159,10 +164,14 @@ def _drop_unproposed(
     verdict[dropped[defects]] = NOT_PROPOSED
 
 
-def _proposed_cells(logits: NDArray[np.float32], cut: float) -> NDArray[np.uint8]:
+def _proposed_cells(logits: NDArray[np.float32], cut: float, least_px: int) -> NDArray[np.uint8]:
     above = (logits > cut).view(np.uint8)
     grown = cv2.dilate(above, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))
-    return np.ascontiguousarray(grown[::CELL, ::CELL], np.uint8)
+    cells = np.ascontiguousarray(grown[::CELL, ::CELL], np.uint8)
+    # A speck that could not be a defect is not worth a window.
+    _, specks, stats, _ = cv2.connectedComponentsWithStats(cells)
+    large = stats[:, cv2.CC_STAT_AREA] >= max(LEAST_CELLS, least_px / CELL**2)
+    return cells * large[specks]
 
 
 def _reduced(tile: Rgb, reduction: int) -> Rgb:

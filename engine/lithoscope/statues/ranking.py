@@ -90,7 +90,11 @@ def catalogue(
             description = [Keypoints.of(view, 300) for view in views]
         else:
             description = hashed(framings.prepared, method, mirror)
-        preview = cv2.imencode(".jpg", picture.at_most(PREVIEW_SIDE).rgb[..., ::-1])[1].tobytes()
+        # A little larger is left as it is, since shrinking would cost as much as hashing.
+        shown = picture if max(picture.size) <= 2 * PREVIEW_SIDE else picture.fitted(PREVIEW_SIDE)
+        preview = cv2.imencode(".jpg", shown.rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[
+            1
+        ].tobytes()
         return description, preview, picture.is_blank
 
     kept, rows, failed = [], [], {}

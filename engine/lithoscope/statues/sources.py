@@ -26,8 +26,8 @@ def read_photo(path: Path, side: int) -> Picture:
         if not deep:
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft("RGB", (side, side))
-            upright = ImageOps.exif_transpose(image)
-            planes = np.asarray(upright.convert("RGBA" if image.has_transparency_data else "RGB"))
+            ImageOps.exif_transpose(image, in_place=True)
+            planes = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     if deep:
         planes = photo.rgb()
     scale = Affine.scale(longest / max(planes.shape[:2]))

@@ -24,12 +24,12 @@ class Setting(NamedTuple):
 
 
 SETTINGS = {
-    "crack": Setting(0.2, 0.2, 0.01, 30),
-    "loss": Setting(0.3, 0.5, 0.05, 300),
-    "biological": Setting(0.5, 0.5, 0.05, 600),
-    "plant": Setting(0.5, 0.5, 0.05, 200),
+    "crack": Setting(0.2, 0.2, 0.003, 30),
+    "loss": Setting(0.3, 0.5, 0.1, 300),
+    "biological": Setting(0.5, 0.5, 0.1, 600),
+    "plant": Setting(0.5, 0.5, 0.1, 200),
     "moisture": Setting(0.7, 0.8, 0.1, 600),
-    "deposit": Setting(0.4, 0.7, 0.05, 600),
+    "deposit": Setting(0.4, 0.7, 0.1, 600),
     "graffiti": Setting(0.5, 0.9, 0.1, 200),
 }
 
