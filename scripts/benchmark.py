@@ -90,7 +90,7 @@ def peer(image: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=8192)
-    parser.add_argument("--only-fast", action="store_true", help="and without the peers")
+    parser.add_argument("--only-fast", action="store_true", help="and nothing beside it")
     given = parser.parse_args()
     pixels = given.side**2
     with scratch() as name:
@@ -102,7 +102,7 @@ def main() -> None:
 
         fast = min(segment(run, "--fast") for run in range(1 if given.only_fast else 3))
         rows: list[Sequence[object]] = [["segment --fast", fast]]
-        for side in (1024, 512):
+        for side in () if given.only_fast else (1024, 512):
             rows.append(
                 [f"Its bare network, in tiles of {side}", f"{bare_network(pixels, side):.2f} s"]
             )

@@ -47,7 +47,7 @@ def _joints(image: Orthophoto, rgb: Rgb) -> Plane:
 def _faces(joints: Plane) -> tuple[Labels, Plane]:
     """The areas between joints, and each pixel's distance from a joint."""
     face = (joints < 0.5).view(np.uint8)
-    distance = cv2.distanceTransform(face, cv2.DIST_L2, 3)
+    distance = cv2.distanceTransform(face, cv2.DIST_L2, 3).clip(max=WINDOW_PX)
     return np.asarray(cv2.connectedComponents(face, connectivity=4)[1], np.int32), distance
 
 

@@ -23,6 +23,7 @@ class TeachResult:
     def summary(self) -> str:
         lines = [
             f"{key}: {one.measure} from {one.before:.2f} to {one.after:.2f}, on examples held back"
+            + ("" if one.helped else ". That is no better: add more examples.")
             for key, one in self.classes.items()
             if one.helped is not None
         ]
