@@ -41,7 +41,7 @@ NAME_FIELDS = ("unit", "id", "name")
 
 def round_up(value: float) -> float:
     decade = 10.0 ** math.floor(math.log10(value))
-    return next(step * decade for step in (1, 2, 2.5, 5, 10) if step * decade >= value)
+    return next(step * decade for step in (1, 1.5, 2, 2.5, 5, 10) if step * decade >= value)
 
 
 def add_layout(

@@ -236,6 +236,23 @@ def test_selecting_a_statue_shows_its_references(page, project, tmp_path):
     assert not pictures.item(0).icon().isNull()
 
 
+def test_deviation_opens_styled(project, tmp_path):
+    steps = [step / 100 for step in range(60)]
+    for name, depth in (("later", 0.01), ("earlier", 0)):
+        lines = (f"{x} {depth * (x > 0.3)} {z}\n" for x in steps for z in steps)
+        (tmp_path / f"{name}.xyz").write_text("".join(lines))
+    files = {"INPUT": "later.xyz", "REFERENCE": "earlier.xyz", "OUTPUT": "patches.gpkg"}
+    files |= {"RASTER": "raster.tif", "POINTS": "points.laz"}
+    given = {key: str(tmp_path / name) for key, name in files.items()}
+    processing.runAndLoadResults("lithoscope:deviation", given | {"VIEWPOINT": "0,-5,0"})
+    styles = {layer.name(): layer.renderer().type() for layer in project.mapLayers().values()}
+    assert styles == {
+        "patches": "categorizedSymbol",
+        "raster": "singlebandpseudocolor",
+        "points": "ramp",
+    }
+
+
 def test_the_exports_chain_after_mapping(page, tmp_path):
     for tool, name in (("ifc", "m.ifc"), ("dxf", "p.dxf"), ("archive", "bag")):
         given = {"INPUT": f"{page.survey.path}|layername=damage", "OUTPUT": str(tmp_path / name)}
