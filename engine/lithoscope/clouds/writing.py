@@ -157,7 +157,7 @@ def _write_las(path: Path, check: Check, names: Sequence[str], blocks: Iterator[
     import laspy
 
     header = laspy.LasHeader(version="1.4", point_format=6)
-    header.global_encoding.wkt = True  # PDAL, and so QGIS, refuses this point format without it.
+    header.global_encoding.wkt = True  # LAS 1.4 requires it of this point format.
     header.add_extra_dims([laspy.ExtraBytesParams(name, np.float32, "metres") for name in names])
     low, high = check.site.stored(check.cores.tree.boxes[0].reshape(2, 3))
     header.offsets = np.round((low + high) / 2)

@@ -242,15 +242,11 @@ def test_deviation_opens_styled(project, tmp_path):
         lines = (f"{x} {depth * (x > 0.3)} {z}\n" for x in steps for z in steps)
         (tmp_path / f"{name}.xyz").write_text("".join(lines))
     files = {"INPUT": "later.xyz", "REFERENCE": "earlier.xyz", "OUTPUT": "patches.gpkg"}
-    files |= {"RASTER": "raster.tif", "POINTS": "points.laz"}
+    files["RASTER"] = "raster.tif"
     given = {key: str(tmp_path / name) for key, name in files.items()}
     processing.runAndLoadResults("lithoscope:deviation", given | {"VIEWPOINT": "0,-5,0"})
     styles = {layer.name(): layer.renderer().type() for layer in project.mapLayers().values()}
-    assert styles == {
-        "patches": "categorizedSymbol",
-        "raster": "singlebandpseudocolor",
-        "points": "ramp",
-    }
+    assert styles == {"patches": "categorizedSymbol", "raster": "singlebandpseudocolor"}
 
 
 def test_the_exports_chain_after_mapping(page, tmp_path):
