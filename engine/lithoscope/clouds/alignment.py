@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lithoscope import progress
 from lithoscope.clouds.cloud import sample
+from lithoscope.clouds.gauges import MAD_TO_SIGMA
 from lithoscope.clouds.open3d_library import import_open3d
 from lithoscope.clouds.outside import Shape, find_outside
 from lithoscope.clouds.scans import Scan
@@ -20,7 +21,6 @@ from lithoscope.frames.frame import Floats
 COARSE_POINTS = 5000
 MOVING_POINTS, FIXED_POINTS = 40_000, 300_000
 ROUNDS = 5
-MAD_TO_SIGMA = 1.4826
 # Two carvings of one design agree within about this share of their size.
 LIKENESS = 0.005
 LEAST_OVERLAP = 0.15

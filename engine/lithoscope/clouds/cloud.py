@@ -16,6 +16,8 @@ Indices = NDArray[np.integer[Any]]
 CHUNK = 1 << 18
 MOST_POINTS = 500_000_000
 MOST_HINTS = 50_000
+# Points further than this from their scan's origin were not measured from there.
+SCANNER_RANGE = 2000
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from lithoscope.clouds.tree import ball_moments, cylinder_moments, planes
 from lithoscope.frames.frame import Floats, Frame, unit
 
 CONFIDENCE_95 = 1.96
+MAD_TO_SIGMA = 1.4826
 # A radius of this many spacings holds about thirty points, which a variance needs.
 CYLINDER_SPACINGS = 3
 # Lague and others found that a normal needs a diameter of 20 to 25 times the roughness.

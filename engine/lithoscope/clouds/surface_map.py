@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 from numpy.typing import NDArray
 
-from lithoscope.clouds.gauges import CONFIDENCE_95, Readings
+from lithoscope.clouds.gauges import CONFIDENCE_95, MAD_TO_SIGMA, Readings
 from lithoscope.frames.frame import Floats, Frame
 from lithoscope.imagery.layers import transformed
 from lithoscope.outlines.labels import outlines_of
@@ -107,7 +107,7 @@ def _noise_limit(depths: Plane, counts: Plane) -> Plane:
     counts = np.maximum(counts, 1)
     steps = np.abs(np.diff(depths)) / np.sqrt(1 / counts[:, 1:] + 1 / counts[:, :-1])
     steps = steps[np.isfinite(steps)]
-    noise = 1.4826 * np.median(steps) if len(steps) else 0
+    noise = MAD_TO_SIGMA * np.median(steps) if len(steps) else 0
     return (CONFIDENCE_95 * noise / np.sqrt(counts)).astype(np.float32)
 
 

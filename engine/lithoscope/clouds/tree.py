@@ -5,9 +5,7 @@ The loops share this file because numba's cache does not notice a change in anot
 """
 
 import math
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +15,8 @@ from numpy.typing import NDArray
 from lithoscope import progress
 from lithoscope.clouds.cloud import chunks
 from lithoscope.frames.frame import Floats
+from lithoscope.inference.runtime import core_count
+from lithoscope.threads import thread_pool
 
 Ints = NDArray[np.int32]
 Vector = tuple[float, float, float]
@@ -65,13 +65,9 @@ def by_column(points: Floats) -> Floats:
 
 def in_batches(count: int, work: Callable[[slice], None]) -> None:
     """Runs `work` over a range, on every core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
-    try:
+    with thread_pool(core_count()) as pool:
         for done, _ in enumerate(pool.map(work, chunks(count, BATCH)), 1):
             progress.advance(min(done * BATCH / count, 1))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def nearest(tree: Tree, points: Floats, within: float = math.inf) -> Ints:

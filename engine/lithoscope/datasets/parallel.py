@@ -3,10 +3,10 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from lithoscope import progress
+from lithoscope.threads import thread_pool
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -19,8 +19,7 @@ def each_in_parallel(
 ) -> Iterator[Outcome]:
     """The outcomes in order, with progress."""
     threads = min(threads, _MOST_THREADS, os.cpu_count() or 1)
-    pool = ThreadPoolExecutor(threads)
-    try:
+    with thread_pool(threads) as pool:
         ahead = deque(pool.submit(work, item) for item in items[: threads + 1])
         for done in range(1, len(items) + 1):
             outcome = ahead.popleft().result()
@@ -28,5 +27,3 @@ def each_in_parallel(
                 ahead.append(pool.submit(work, items[done + threads]))
             progress.advance(done / len(items))
             yield outcome
-    finally:
-        pool.shutdown(cancel_futures=True)

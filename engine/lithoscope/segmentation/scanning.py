@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
@@ -14,6 +14,7 @@ from lithoscope.imagery.orthophoto import Orthophoto, Pixels
 from lithoscope.inference.segmenter import Logits, Segmenter, cuts
 from lithoscope.inference.tiling import Box, Tile, class_masks, tile_grid, zoom_for
 from lithoscope.outlines.runs import NO_RUNS, Runs, box_runs, runs_of
+from lithoscope.threads import thread_pool
 
 Mask = NDArray[np.bool_]
 
@@ -50,17 +51,14 @@ class Scanner:
     def scan(self) -> Generator[Scanned, None, None]:
         runtime = self._segmenter.runtime
         waiting: deque[Future[list[Scanned]]] = deque()
-        pool = ThreadPoolExecutor(runtime.workers)
-        with self.image.caching_rows(max(row[0].window.height for row in self.rows)):
-            try:
-                for batch in self._batches(runtime.batch_size):
-                    waiting.append(pool.submit(self._scan, batch))
-                    if len(waiting) > 3 * runtime.workers:
-                        yield from waiting.popleft().result()
-                while waiting:
+        tallest = max(row[0].window.height for row in self.rows)
+        with self.image.caching_rows(tallest), thread_pool(runtime.workers) as pool:
+            for batch in self._batches(runtime.batch_size):
+                waiting.append(pool.submit(self._scan, batch))
+                if len(waiting) > 3 * runtime.workers:
                     yield from waiting.popleft().result()
-            finally:
-                pool.shutdown(cancel_futures=True)
+            while waiting:
+                yield from waiting.popleft().result()
 
     def _batches(self, size: int) -> Iterator[list[Tile]]:
         """Of like tiles only: padding an edge tile to its neighbour's size would change it."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -18,6 +17,7 @@ from lithoscope.statues.keypoints import Keypoints, SiftIndex
 from lithoscope.statues.pictures import Statue
 from lithoscope.statues.preparing import WORKING_SIDE, Preparation, prepare
 from lithoscope.statues.windows import Floats
+from lithoscope.threads import thread_pool
 
 MOST_IN_MATRIX = 10_000
 MOST_STATUES, MOST_FOR_SIFT = 200_000, 1000
@@ -98,8 +98,7 @@ def catalogue(
         return description, preview, picture.is_blank
 
     kept, rows, failed = [], [], {}
-    pool = ThreadPoolExecutor(core_count())
-    try:
+    with thread_pool(core_count()) as pool:
         for place, row in enumerate(pool.map(described, statues)):
             if isinstance(row, str):
                 failed[statues[place].name] = row
@@ -108,8 +107,6 @@ def catalogue(
                 kept.append(place)
                 rows.append(row)
             progress.advance((place + 1) / len(statues))
-    finally:
-        pool.shutdown(cancel_futures=True)
     if len(rows) < 2:
         raise LithoscopeError(f"Comparing needs two statues, and {len(rows)} could be read.")
     descriptions, previews, blank = zip(*rows, strict=True)

@@ -1,6 +1,5 @@
 """Which photos are good enough to survey from."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -47,7 +46,7 @@ def check_photos(
     The table has each photo's measures and EXIF facts, and a reason for each rejection. The photos
     themselves are left as they are.
     """
-    from lithoscope.inference.runtime import worker_count
+    from lithoscope.datasets.parallel import each_in_parallel
     from lithoscope.photos import screening
     from lithoscope.statues.sources import photos_in
     from lithoscope.tables.writing import Sheet, check_table_path, write_table
@@ -59,13 +58,8 @@ def check_photos(
         )
     if corrected and corrected.resolve() == folder.resolve():
         raise LithoscopeError(f"Copies in {folder} would replace its photos. Name another folder.")
-    photos, pool = [], ThreadPoolExecutor(worker_count())
-    try:
-        for photo in pool.map(screening.screen, paths):
-            photos.append(photo)
-            progress.advance(len(photos) / len(paths) / (2 if corrected else 1))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with progress.step(0, 0.5 if corrected else 1):
+        photos = list(each_in_parallel(screening.screen, paths))
     screening.mark_duplicates(photos)
     if corrected:
         chosen = [one for one in photos if all(why.startswith("tilted") for why in one.reasons)]

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -89,8 +90,9 @@ def export_ifc(
     if not frame and not placed.crs:
         progress.warn("Without a frame the survey lies flat, at height 0. A facade needs one.")
     large = [one.shape.area * placed.scale**2 >= min_area for one in defects]
-    defects = [one for one, kept in zip(defects, large, strict=True) if kept]
-    handover = replace(handover, treatments=np.array(handover.treatments, object)[large].tolist())
+    defects = list(compress(defects, large))
+    treatments = list(compress(handover.treatments, large))
+    handover = replace(handover, defects=defects, treatments=treatments)
     if host:
         model = models.open_host(host)
         ids = {elements.global_id(one.id) for one in handover.survey.defects}
@@ -115,12 +117,12 @@ def export_ifc(
     under = fabric.under(shapes)
     with progress.step(0.2, 0.9):
         writer = elements.Writer(model, handover, Solids(model, local), entity != "proxy")
-        writer.add(defects, under, hosts.containers(model, under, points))
+        writer.add(under, hosts.containers(model, under, points))
     with ExitStack() as drafts:
         # Python's own writing reports a full disk.
         drafts.enter_context(staged_file(output)).write_bytes(model.file.to_string().encode())
         draft = drafts.enter_context(staged_file(bcf)) if bcf else None
-        topics = write_topics(draft, handover, defects, local) if draft else 0
+        topics = write_topics(draft, handover, local) if draft else 0
     unrelated = [one.id for one, on in zip(defects, under, strict=True) if host and not on]
     if unrelated:
         progress.warn(

@@ -5,6 +5,19 @@ from typing import Annotated, Literal
 
 from lithoscope.tools.declaration import About
 
+Images = Annotated[
+    Path, About("Orthophoto", "An orthophoto or a photo, or a folder of them.", kind="image")
+]
+SurveyOutput = Annotated[
+    Path,
+    About(
+        "Survey",
+        "The GeoPackage to write, or a folder for a folder of images.",
+        kind="survey",
+        written=True,
+        suffix=".gpkg",
+    ),
+]
 Model = Annotated[
     Path | None,
     About(

@@ -10,7 +10,7 @@ from lithoscope.background import describe_left_out
 from lithoscope.errors import LithoscopeError
 from lithoscope.survey.totals import ClassTotal, add_up, describe_totals
 from lithoscope.tools.declaration import About, tool
-from lithoscope.tools.options import AreaOfInterest, OtherImage, PixelSize
+from lithoscope.tools.options import AreaOfInterest, Images, OtherImage, PixelSize, SurveyOutput
 
 SMALLEST_SUPERPIXEL, LARGEST_SUPERPIXEL = 12, 64
 SUPERPIXELS_ACROSS = 50
@@ -54,20 +54,9 @@ class PrelabelResult:
 
 @tool("Prelabel by colour", group="Models")
 def prelabel(
-    image: Annotated[
-        Path, About("Orthophoto", "An orthophoto or a photo, or a folder of them.", kind="image")
-    ],
+    image: Images,
     *,
-    output: Annotated[
-        Path,
-        About(
-            "Survey",
-            "The GeoPackage to write, or a folder for a folder of images.",
-            kind="survey",
-            written=True,
-            suffix=".gpkg",
-        ),
-    ],
+    output: SurveyOutput,
     clusters: Annotated[
         int, About("Clusters", "How many colours to divide the wall into.", minimum=2, maximum=12)
     ] = 5,

@@ -12,10 +12,12 @@ from lithoscope.tools.options import (
     AreaOfInterest,
     Device,
     Fast,
+    Images,
     Material,
     Model,
     OtherImage,
     PixelSize,
+    SurveyOutput,
 )
 
 
@@ -47,20 +49,9 @@ class SegmentResult:
 
 @tool("Map damage", group="Survey")
 def segment(
-    image: Annotated[
-        Path, About("Orthophoto", "An orthophoto or a photo, or a folder of them.", kind="image")
-    ],
+    image: Images,
     *,
-    output: Annotated[
-        Path,
-        About(
-            "Survey",
-            "The GeoPackage to write, or a folder for a folder of images.",
-            kind="survey",
-            written=True,
-            suffix=".gpkg",
-        ),
-    ],
+    output: SurveyOutput,
     model: Model = None,
     fast: Fast = False,
     pixel_size_mm: PixelSize = None,

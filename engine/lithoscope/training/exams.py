@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -16,6 +15,7 @@ from lithoscope.inference.runtime import Runtime, worker_count
 from lithoscope.inference.segmenter import NetworkSegmenter, Segmenter, cuts
 from lithoscope.packs.manifest import Pack
 from lithoscope.scoring.counts import CentreLineCounts, PixelCounts, skeleton
+from lithoscope.threads import thread_pool
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -27,11 +27,8 @@ SHIFT_COST = 0.004
 
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    pool = ThreadPoolExecutor(worker_count())
-    try:
+    with thread_pool(worker_count()) as pool:
         return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,13 @@ from pye57 import libe57
 from pye57.utils import convert_spherical_to_cartesian
 
 from lithoscope import progress
-from lithoscope.clouds.cloud import CHUNK, Cloud, Gatherer, fewer_than_promised
+from lithoscope.clouds.cloud import CHUNK, SCANNER_RANGE, Cloud, Gatherer, fewer_than_promised
 from lithoscope.errors import LithoscopeError
 from lithoscope.frames.frame import Floats
 from lithoscope.frames.systems import System, system_of
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")
-# Points further than this from their scan's origin were not measured from there.
-SCANNER_RANGE = 2000
 
 
 def read_e57(path: Path) -> Cloud:

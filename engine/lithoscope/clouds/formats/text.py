@@ -12,7 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from lithoscope import progress
-from lithoscope.clouds.cloud import CHUNK, Cloud, Gatherer, fewer_than_promised
+from lithoscope.clouds.cloud import CHUNK, SCANNER_RANGE, Cloud, Gatherer, fewer_than_promised
 from lithoscope.errors import LithoscopeError
 from lithoscope.frames.frame import Floats
 from lithoscope.tables.reading import ENCODINGS, HEADER_WITHIN, name_of
@@ -23,8 +23,6 @@ SPELLINGS = ((";", True), ("|", True), ("\t", True), (",", False), (None, True))
 # A spreadsheet's #DIV/0! is no comment.
 COMMENT = r"//|#(?![A-Z/0]+[!?]|N/A)"
 PTX_HEADER_LINES = 10
-# As in an E57: points further than this from a scan's origin were not measured from there.
-SCANNER_RANGE = 2000
 
 
 @dataclass(frozen=True)

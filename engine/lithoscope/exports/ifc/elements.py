@@ -44,9 +44,8 @@ class Writer:
         self._style = cache(self._new_style)
         self._shared_property = cache(self._property)
 
-    def add(
-        self, defects: Sequence[Defect], hosts: Sequence[Entity], storeys: Sequence[Entity]
-    ) -> None:
+    def add(self, hosts: Sequence[Entity], storeys: Sequence[Entity]) -> None:
+        defects = self._handover.defects
         groups: dict[tuple[str, Any], list[Entity]] = defaultdict(list)
         rows = zip(defects, self._handover.treatments, hosts, storeys, strict=True)
         for done, (defect, treatment, host, storey) in enumerate(rows, 1):

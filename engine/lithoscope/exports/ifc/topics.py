@@ -2,7 +2,6 @@
 
 import uuid
 import zipfile
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
@@ -18,10 +17,12 @@ from lithoscope.survey.symbols import element, text_element
 from lithoscope.survey.tables import IDENTIFIERS
 
 
-def write_topics(path: Path, handover: Handover, defects: Sequence[Defect], frame: Frame) -> int:
+def write_topics(path: Path, handover: Handover, frame: Frame) -> int:
     """Those of grade III. `frame` is in the model's metres."""
     serious = [
-        pair for pair in zip(defects, handover.treatments, strict=True) if pair[0].grade == "III"
+        pair
+        for pair in zip(handover.defects, handover.treatments, strict=True)
+        if pair[0].grade == "III"
     ]
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
 
