@@ -5,8 +5,11 @@ from importlib.util import find_spec
 
 EXTRA_MODULES = {
     "clouds": ("laspy", "lazrs", "numba", "open3d", "pye57"),
+    "cluster": ("distributed",),
     "export": ("ifcopenshell", "ezdxf"),
+    "mmseg": ("mmseg", "mmengine", "mmcv", "ftfy", "regex"),
     "train": ("torch", "timm", "onnx"),
+    "yolo": ("ultralytics",),
 }
 
 

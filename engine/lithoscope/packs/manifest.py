@@ -12,6 +12,8 @@ from lithoscope.errors import LithoscopeError
 FORMAT_VERSION = 1
 MANIFEST = "pack.json"
 NETWORK = "model.onnx"
+TASKS = ("segment", "detect")
+GRADES = ("I", "II", "III")
 ACTIVATIONS = ("sigmoid", "softmax", "none")
 LARGEST_TILE = 4096
 REDUCTIONS = (1, 2, 4)
@@ -30,6 +32,9 @@ class PackClass:
 
     A careful stage judges where the first scores above `proposal`, on a picture `reduction` times
     smaller: patches need a wider view than cracks, and less detail.
+
+    A detector's label may be three things at once. `damage`, `material` and `grade` then fill the
+    survey's class, material and grade.
     """
 
     key: str
@@ -38,6 +43,9 @@ class PackClass:
     linear: bool = False
     proposal: float = 0.05
     reduction: int = 1
+    damage: str | None = None
+    material: str | None = None
+    grade: str | None = None
 
     def __post_init__(self) -> None:
         _require(isinstance(self.key, str) and bool(self.key.strip()), "a class has no name")
@@ -45,6 +53,25 @@ class PackClass:
         _require(self.min_area_px >= 0, f"min_area_px of {self.key} is negative")
         _require(0 < self.proposal < 1, f"the proposal of {self.key} is not between 0 and 1")
         _require(self.reduction in REDUCTIONS, f"reduction must be one of {REDUCTIONS}")
+        _require(self.grade in (None, *GRADES), f"the grade of {self.key} is not one of {GRADES}")
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """What is done to a picture before the network sees it, in training and ever after.
+
+    `denoise` is the difference in grey levels that counts as noise. `contrast` is a factor about
+    mid-grey, and `brightness` is added, in grey levels.
+    """
+
+    denoise: float = 0.0
+    contrast: float = 1.0
+    brightness: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require(0 <= self.denoise <= 255, "denoise is not between 0 and 255")
+        _require(0 < self.contrast <= 10, "contrast is not between 0 and 10")
+        _require(abs(self.brightness) <= 255, "brightness is not between -255 and 255")
 
 
 @dataclass(frozen=True)
@@ -82,6 +109,7 @@ class Pack:
     `pixel_size_mm` is the scale that the model learned at, to which images are resampled.
     `network` tells `lithoscope.networks` how to rebuild the model in torch.
     A pack with a `foundation` has a second, careful stage.
+    `layout` says how a detector's output is arranged.
     """
 
     network_file: Path
@@ -99,9 +127,11 @@ class Pack:
     pixel_size_range_mm: tuple[float, ...] = ()
     network: dict[str, Any] = field(default_factory=dict)
     foundation: Foundation | None = None
+    preprocessing: Preprocessing | None = None
+    layout: str = ""
 
     def __post_init__(self) -> None:
-        _require(self.task == "segment", f"its task is '{self.task}', not 'segment'")
+        _require(self.task in TASKS, f"its task is '{self.task}', not one of {TASKS}")
         _require(bool(self.classes), "it lists no classes")
         _require(len(set(self.keys)) == len(self.keys), "it lists a class twice")
         _require(len(self.mean) == len(self.std) == 3, "mean and std need three numbers each")
@@ -148,6 +178,8 @@ def read_manifest(folder: Path) -> Pack:
         settings["classes"] = [PackClass(**one) for one in settings["classes"]]
         if named := settings.get("foundation"):
             settings["foundation"] = Foundation(**{**named, "taps": tuple(named["taps"])})
+        if named := settings.get("preprocessing"):
+            settings["preprocessing"] = Preprocessing(**named)
         for name, value in settings.items():
             if isinstance(value, list):
                 settings[name] = tuple(value)
