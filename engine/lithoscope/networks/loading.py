@@ -1,5 +1,6 @@
 """A pack's networks in torch, from its safetensors file and back into a pack."""
 
+import copy
 from dataclasses import dataclass
 
 import torch
@@ -71,15 +72,16 @@ def load_careful_network(pack: Pack) -> nn.Module:
 
 def save_stages(stages: Stages, pack: Pack) -> None:
     """Write the pack into its folder, which already holds its `foundation.onnx` if it needs one."""
-    networks = nn.ModuleDict(stages.by_name).cpu().eval()
+    # A copy, since training goes on with these networks, perhaps on a GPU.
+    networks = copy.deepcopy(nn.ModuleDict(stages.by_name)).cpu().eval()
     state = {name: values.contiguous() for name, values in networks.state_dict().items()}
     (pack.folder / WEIGHTS).write_bytes(save(state))
     window = torch.zeros(1, 3, WINDOW, WINDOW)
-    graph = to_onnx(stages.small, {"image": window}, any_size=True)
+    graph = to_onnx(networks["small"], {"image": window}, any_size=True)
     pack.network_file.write_bytes(graph.SerializeToString())
     if pack.foundation and stages.head:
         assert (pack.folder / FOUNDATION_GRAPH).is_file()
         features = torch.zeros(1, WIDTH * len(pack.foundation.taps), SIDE, SIDE)
-        graph = to_onnx(stages.head, {"windows": window, "features": features})
+        graph = to_onnx(networks["careful"], {"windows": window, "features": features})
         (pack.folder / HEAD_GRAPH).write_bytes(graph.SerializeToString())
     write_manifest(pack, pack.folder)

@@ -81,7 +81,7 @@ class Checkpoint:
         trainer.position = Position(points[-1].step, points[-1].done, points[-1].loss)
         trainer.network.load_state_dict(self.latest(stage))
         optimiser = trainer.optimiser.state_dict()
-        for number, parameter in enumerate(trainer.network.parameters()):
+        for number, parameter in enumerate(trainer.parameters):
             # The fused optimiser needs its moments laid out in memory as the weights are.
             if state := self._part(f"{stage}/optimiser/{number}/"):
                 optimiser["state"][number] = {

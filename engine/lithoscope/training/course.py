@@ -1,13 +1,12 @@
 """The recipe under `train` and the starter: the careful stage, then the small one as its pupil."""
 
 import statistics
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
-import torch
 
 from lithoscope import progress
 from lithoscope.datasets.examples import Example, Source
@@ -16,10 +15,12 @@ from lithoscope.inference.torch_runtime import TorchRuntime
 from lithoscope.networks.dino import Dino
 from lithoscope.networks.loading import Stages, save_stages
 from lithoscope.packs.manifest import Pack
-from lithoscope.training.checkpoints import Checkpoint, Point
+from lithoscope.training.checkpoints import Checkpoint
 from lithoscope.training.exams import Examiner
 from lithoscope.training.lessons import Lesson
-from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.loop import Schedule
+from lithoscope.training.rounds import take_course
+from lithoscope.training.stage_trainer import StageTrainer
 from lithoscope.training.tutor import SMALL_CROP, Tutor, batches, pooled, smaller
 
 # Lessons kept for reuse. With their features they take a megabyte each.
@@ -42,6 +43,7 @@ class Course:
     rounds: int
     seed: int = 0
     device: str = "cpu"
+    class_weights: tuple[float, ...] = ()
 
     def run(self, checkpoint: Checkpoint) -> None:
         """Leave each stage at its best checkpoint, going on from `checkpoint` if it holds any."""
@@ -52,24 +54,12 @@ class Course:
         save_stages(self.stages, self.pack)
 
     def _train(self, name: str, checkpoint: Checkpoint) -> None:
-        trainer = Trainer(self.stages.by_name[name], self.pack, self.schedules[name], self.device)
-        checkpoint.restore(name, trainer)
-        position = trainer.position
-        torch.manual_seed(self.seed + position.step)
-        supply = self._batches(name, np.random.default_rng([self.seed, position.step]))
-        while position.done < 1:
-            until = min(1.0, (int(position.done * self.rounds + 1e-6) + 1) / self.rounds)
-            with progress.step(position.done, until):
-                trainer.run(supply, until)
-            started = time.monotonic()
-            score = self._examine(name)
-            trainer.spend(time.monotonic() - started)
-            point = Point(name, position.step, position.done, position.loss, score)
-            checkpoint.record(trainer, point)
-            result = "" if score is None else f", validation score {score:.3f}"
-            progress.say(f"The {name} stage, step {point.step}: loss {point.loss:.3f}{result}")
-        trainer.network.load_state_dict(checkpoint.best(name))
-        trainer.network.eval()
+        stage, schedule = self.stages.by_name[name], self.schedules[name]
+        trainer = StageTrainer(
+            stage, self.pack, schedule, self.device, class_weights=self.class_weights
+        )
+        supply, exam = partial(self._batches, name), partial(self._examine, name)
+        take_course(name, trainer, supply, exam, checkpoint, self.rounds, self.seed)
 
     def _examine(self, name: str) -> float | None:
         save_stages(self.stages, self.pack)

@@ -21,9 +21,10 @@ from lithoscope.training.course import calibrate, training_foundation
 from lithoscope.training.drafts import class_for, draft_pack, draft_stages
 from lithoscope.training.exams import Examiner
 from lithoscope.training.lessons import Lesson
-from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.loop import Schedule
 from lithoscope.training.material import Shelf, ShelfSource, exam_windows, sides
 from lithoscope.training.results import Budget, ClassScore
+from lithoscope.training.stage_trainer import StageTrainer
 from lithoscope.training.tutor import Tutor, batches, opinion, pooled, smaller
 
 SCALES = (0.75, 1.35)
@@ -48,7 +49,7 @@ class Pupil:
     """One stage, and its supply of lessons."""
 
     def __init__(
-        self, trainer: Trainer, reductions: set[int], foundation: Runtime | None, seed: int
+        self, trainer: StageTrainer, reductions: set[int], foundation: Runtime | None, seed: int
     ) -> None:
         self.trainer, self._reductions = trainer, sorted(reductions)
         self._untaught = copy.deepcopy(trainer.network).eval()
@@ -104,11 +105,9 @@ def teach_pack(
         pupils = []
         for name, stage in stages.by_name.items():
             share = TIME_SHARES[name] if stages.head else sum(TIME_SHARES.values())
-            schedule = Schedule(
-                left * share, RATES[name], budget.steps, settled=True, anchor_weights=anchors
-            )
+            schedule = Schedule(left * share, RATES[name], budget.steps, settled=True)
             reductions = {one.reduction for one in shown.values()} if stage.takes_features else {1}
-            trainer = Trainer(stage, pack, schedule, device)
+            trainer = StageTrainer(stage, pack, schedule, device, anchor_weights=anchors)
             pupils.append(Pupil(trainer, reductions, foundation, seed))
 
         def teach_all(shelf: Shelf | None, until: float, span: tuple[float, float]) -> None:

@@ -16,7 +16,7 @@ from lithoscope.packs.manifest import Pack
 from lithoscope.training.augmentation import relight
 from lithoscope.training.exams import in_parallel
 from lithoscope.training.lessons import Lesson, draw_crop, draw_mosaic
-from lithoscope.training.loop import half_size_logits
+from lithoscope.training.stage_trainer import half_size_logits
 
 BATCH = 8
 SMALL_CROP = 192

@@ -13,7 +13,8 @@ from lithoscope.networks.small import SmallNetwork
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, write_manifest
 from lithoscope.training.augmentation import relight
 from lithoscope.training.lessons import Lesson, draw_crop
-from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.loop import Schedule
+from lithoscope.training.stage_trainer import StageTrainer
 from lithoscope.training.tutor import BATCH
 
 from .street_scenes import CLASSES, SIDE, training_sources
@@ -41,7 +42,7 @@ def main() -> None:
     torch.manual_seed(0)
     network = SmallNetwork(len(CLASSES), pretrained=True)
     network.shift_logits([2.0] * len(CLASSES))  # These classes are not rare.
-    trainer = Trainer(network, pack, Schedule(0, 2e-3, arguments.steps, frozen=0.08))
+    trainer = StageTrainer(network, pack, Schedule(0, 2e-3, arguments.steps, frozen=0.08))
     supply = batches(arguments.data)
     for tenth in range(1, 11):
         trainer.run(supply, until=tenth / 10)

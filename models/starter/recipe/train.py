@@ -94,7 +94,6 @@ def main() -> None:
         60 * given.minutes,
         RATE_FROM_PACK if goes_on else RATE,
         frozen=FROZEN_SHARE if given.stage == "small" and not goes_on else 0,
-        class_weights=CLASS_WEIGHTS,
     )
     held_out = sources.validation(given.data)
     course = Course(
@@ -106,6 +105,7 @@ def main() -> None:
         Examiner(pack),
         rounds=max(3, round(given.minutes / 8)),
         seed=given.seed,
+        class_weights=CLASS_WEIGHTS,
     )
     course.run(checkpoint := Checkpoint.open(checkpoint_path(given.output), repr(given)))
     # The walls' labels are too rough to choose a checkpoint by, and cracks are best at the end.

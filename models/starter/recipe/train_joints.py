@@ -15,7 +15,8 @@ from lithoscope.networks.small import SmallNetwork
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, write_manifest
 from lithoscope.training.augmentation import relight
 from lithoscope.training.lessons import Lesson
-from lithoscope.training.loop import Schedule, Trainer
+from lithoscope.training.loop import Schedule
+from lithoscope.training.stage_trainer import StageTrainer
 from lithoscope.training.tutor import BATCH
 
 from . import sources
@@ -101,7 +102,9 @@ def main() -> None:
     torch.manual_seed(0)
     network = SmallNetwork(1, pretrained=True)
     network.shift_logits([2.5])  # Joints are not rare.
-    Trainer(network, pack, Schedule(0, 2e-3, given.steps, frozen=0.08)).run(batches(given.data))
+    StageTrainer(network, pack, Schedule(0, 2e-3, given.steps, frozen=0.08)).run(
+        batches(given.data)
+    )
     graph = to_onnx(network, {"image": torch.zeros(1, 3, CROP, CROP)}, any_size=True)
     pack.network_file.write_bytes(graph.SerializeToString())
     write_manifest(pack, folder)
