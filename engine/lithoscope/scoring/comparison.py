@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.scoring.counts import CentreLineCounts, Mask, PixelCounts, count, ratio
-from lithoscope.scoring.scores import BACKGROUND, ClassScores, Confusion, Scores
+from lithoscope.scoring.counts import CentreLineCounts, Mask, PixelCounts, count
+from lithoscope.scoring.scores import BACKGROUND, ClassScores, Confusion, Scores, mean, ratio
 
 
 class Verdict(IntEnum):
@@ -65,9 +64,9 @@ class Tally:
         everything = [*damage.values(), background]
         order = [None, *classes]
         return Scores(
-            miou=_mean(one.iou for one in everything),
-            miou_damage=_mean(one.iou for one in damage.values()),
-            macc=_mean(one.recall for one in everything),
+            miou=mean(one.iou for one in everything),
+            miou_damage=mean(one.iou for one in damage.values()),
+            macc=mean(one.recall for one in everything),
             accuracy=ratio(self.right, self.background.total),
             classes=damage,
             background=background,
@@ -96,11 +95,6 @@ def _scores(pixels: PixelCounts, lines: CentreLineCounts | None) -> ClassScores:
         missed_px=pixels.missed,
         known_px=pixels.total,
     )
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    present = [value for value in values if value is not None]
-    return fmean(present) if present else None
 
 
 @dataclass(frozen=True)

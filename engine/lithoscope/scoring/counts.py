@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.morphology import skeletonize
 
+from lithoscope.scoring.scores import ratio
+
 Mask = NDArray[np.bool_]
 
 TOLERANCE_PX = 4
-
-
-def ratio(part: float, whole: float) -> float | None:
-    return part / whole if whole else None
 
 
 def count(mask: Mask, known: Mask | None = None) -> int:

@@ -1,6 +1,8 @@
 """The figures of an evaluation. One that would be 0 divided by 0 is None."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 
 BACKGROUND = "background"
 
@@ -44,6 +46,29 @@ class Scores:
     classes: dict[str, ClassScores]
     background: ClassScores
     confusion: Confusion
+
+
+@dataclass(frozen=True)
+class BoxScores:
+    """`found`, `reference` and `right` count boxes. A right one has an IoU of at least 0.5."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    map50: float | None
+    map50_95: float | None
+    found: int
+    reference: int
+    right: int
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    present = [value for value in values if value is not None]
+    return fmean(present) if present else None
 
 
 def figure(value: float | None, digits: int = 3) -> str:
