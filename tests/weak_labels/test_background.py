@@ -12,9 +12,9 @@ from lithoscope.background import overview
 from lithoscope.background.finders import KINDS, by_colour, by_model
 from lithoscope.background.region import Building
 from lithoscope.datasets.folder import read_labelled_folder
-from lithoscope.datasets.photos import as_stored, turned_upright
 from lithoscope.imagery.orthophoto import open_orthophoto
 from lithoscope.packs.loading import shipped_pack
+from lithoscope.photos.files import as_stored, turned_upright
 
 
 def kept(path, finder=by_model):

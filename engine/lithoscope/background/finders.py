@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.background.overview import Overview
-from lithoscope.datasets.photos import as_stored, turned_upright
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import NetworkSegmenter, cuts
 from lithoscope.packs.loading import load_pack, shipped_pack
+from lithoscope.photos.files import as_stored, turned_upright
 
 KINDS = ("sky", "window", "street")
 SKY = 1

@@ -28,10 +28,10 @@ from lithoscope.datasets.layout import (
     split_named,
 )
 from lithoscope.datasets.manifest import MANIFEST, Origin, read_origins
-from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.pictures import Content, LabelledPicture, LabelledSet, Split
 from lithoscope.datasets.shapes import IGNORE, LINE_WIDTH_PX
 from lithoscope.errors import LithoscopeError
+from lithoscope.photos.files import Photo
 
 # Where the same pictures are labelled twice, the format that loses least comes first.
 _PREFERENCE = ("masks", "CVAT", "Labelme", "COCO", "Pascal VOC", "YOLO")

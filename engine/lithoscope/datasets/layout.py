@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 
 import yaml
 
-from lithoscope.datasets.photos import PICTURE_SUFFIXES
 from lithoscope.datasets.pictures import Split
 from lithoscope.errors import LithoscopeError
+from lithoscope.photos.files import PICTURE_SUFFIXES
 
 LABEL_FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
 

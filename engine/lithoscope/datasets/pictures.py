@@ -9,8 +9,8 @@ from typing import Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.shapes import IGNORE, Mask, Shape, Size, burn, patches_of
+from lithoscope.photos.files import Photo
 
 Rgb = NDArray[np.uint8]
 Split = Literal["train", "val", "test"]

@@ -10,8 +10,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from lithoscope import progress
 from lithoscope.datasets.duplicates import Fingerprint, fingerprint, near_duplicates
 from lithoscope.datasets.layout import listed
-from lithoscope.datasets.parallel import each_in_parallel
 from lithoscope.datasets.pictures import SPLITS, LabelledPicture, Split
+from lithoscope.threads import each_in_parallel
 
 _A_SERIES = 5
 _NEARLY_ALL = 0.8

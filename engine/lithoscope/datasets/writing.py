@@ -15,12 +15,12 @@ from lithoscope import progress
 from lithoscope.datasets.exports import Export
 from lithoscope.datasets.layout import folded
 from lithoscope.datasets.manifest import Origin, write_manifest
-from lithoscope.datasets.parallel import each_in_parallel
 from lithoscope.datasets.pictures import SPLITS, LabelledPicture, Labels, Rgb
 from lithoscope.datasets.statistics import ClassStatistics, SplitStatistics
 from lithoscope.datasets.tracing import Drawn
 from lithoscope.datasets.windows import even_parts
 from lithoscope.inference.tiling import Box
+from lithoscope.threads import each_in_parallel
 
 _PADDING_GREY = 114  # What YOLO pads pictures with, and so learns to pass over.
 _WIDE_ENOUGH_TO_HIDE = np.ones((17, 17), np.uint8)

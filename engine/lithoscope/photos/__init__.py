@@ -1,1 +1,1 @@
-"""Screening of photos before a survey."""
+"""Photos: their files, and their screening before a survey."""

@@ -12,11 +12,10 @@ import imagehash
 import numpy as np
 from PIL import ExifTags, Image
 
-from lithoscope.datasets.photos import Photo
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.segmenter import Rgb
+from lithoscope.photos.files import Photo
 from lithoscope.photos.quality import Quality, assess_photo
-from lithoscope.statues.sources import read_photo
 from lithoscope.tables.values import parse_moment
 
 # Sharpness is judged at this size: that at which a photo is looked at, whatever the sensor.
@@ -57,7 +56,8 @@ class Screened:
 
 def screen(path: Path) -> Screened:
     try:
-        rgb, facts = read_photo(path, JUDGED_SIDE).rgb, _facts(Photo(path))
+        photo = Photo(path)
+        rgb, facts = photo.reduced(JUDGED_SIDE)[0], _facts(photo)
     except LithoscopeError as error:
         return Screened(
             path, [f"cannot be read ({error.__cause__ or error})".replace(str(path), "")]

@@ -9,7 +9,6 @@ import numpy as np
 
 from lithoscope import progress
 from lithoscope.datasets.overlays import class_colours
-from lithoscope.datasets.parallel import each_in_parallel
 from lithoscope.datasets.pictures import SPLITS, LabelledPicture, LabelledSet
 from lithoscope.datasets.writing import unique_stems
 from lithoscope.errors import LithoscopeError
@@ -19,6 +18,7 @@ from lithoscope.packs.manifest import Pack
 from lithoscope.scoring.comparison import Comparison, Pair, Tally
 from lithoscope.scoring.evaluation import Evaluation, linear_classes, match_classes
 from lithoscope.scoring.gallery import Exhibit, agreement_image, exhibit, worst_and_typical
+from lithoscope.threads import each_in_parallel
 
 AGREEMENT_FOLDER = "agreement"
 

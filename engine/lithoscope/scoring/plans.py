@@ -15,7 +15,6 @@ from rasterio.windows import Window
 
 from lithoscope import progress
 from lithoscope.datasets.overlays import class_colours
-from lithoscope.datasets.parallel import each_in_parallel
 from lithoscope.datasets.pictures import Rgb
 from lithoscope.datasets.shapes import IGNORE, Mask
 from lithoscope.datasets.tracing import Drawn, in_pixels
@@ -36,6 +35,7 @@ from lithoscope.scoring.gallery import (
 from lithoscope.scoring.plan_reading import Plan
 from lithoscope.survey.reading import Survey, image_of
 from lithoscope.survey.runs import has_lines
+from lithoscope.threads import each_in_parallel
 
 AGREEMENT_FILE = "agreement.tif"
 WINDOW = 1024

@@ -9,6 +9,8 @@ import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
 
+from lithoscope.photos.files import with_plain_background
+
 Mask = NDArray[np.bool_]
 Pixels = NDArray[Any]
 
@@ -41,12 +43,9 @@ class Picture:
         return bool(np.ptp(resized(self.grey, (24, 24))) < LEAST_CONTRAST)
 
     def without_background(self, subject: Mask) -> "Picture":
-        """The background takes the statue's mean colour, so that an outline draws no hard edge."""
         if subject.all():
             return self
-        rgb = self.rgb.copy()
-        rgb[~subject] = np.round(cv2.mean(rgb, subject.view(np.uint8))[:3])
-        return replace(self, rgb=rgb, subject=subject)
+        return replace(self, rgb=with_plain_background(self.rgb, subject), subject=subject)
 
     def fitted(self, side: int) -> "Picture":
         """Shrunk or enlarged until its longer side has this length."""

@@ -8,41 +8,21 @@ from pathlib import Path
 import numpy as np
 import shapely
 from affine import Affine
-from PIL import ImageOps
 
-from lithoscope.datasets.photos import PICTURE_SUFFIXES, Photo
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.layers import Geometries
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.imagery.reducing import box_of, mask_of, reduced
+from lithoscope.photos.files import Photo, photos_in
 from lithoscope.statues.pictures import Picture, Statue
 from lithoscope.survey.reading import Survey
 
 
 def read_photo(path: Path, side: int) -> Picture:
     photo = Photo(path)
-    with photo.open() as image:
-        deep, longest = image.mode.startswith(("I", "F")), max(image.size)
-        if not deep:
-            # A JPEG decodes several times faster at a fraction of its size.
-            image.draft("RGB", (side, side))
-            ImageOps.exif_transpose(image, in_place=True)
-            planes = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-    if deep:
-        planes = photo.rgb()
-    scale = Affine.scale(longest / max(planes.shape[:2]))
-    picture = Picture(np.ascontiguousarray(planes[..., :3]), to_source=scale)
-    if planes.shape[2] == 4:
-        picture = picture.without_background(planes[..., 3] > 127)
-    return picture.at_most(side)
-
-
-def photos_in(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
-    )
+    rgb, opaque = photo.reduced(side)
+    scale = Affine.scale(photo.size[1] / rgb.shape[1], photo.size[0] / rgb.shape[0])
+    return Picture(rgb, opaque, to_source=scale)
 
 
 def statues_in(folder: Path) -> list[Statue]:

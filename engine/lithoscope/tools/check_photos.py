@@ -46,10 +46,10 @@ def check_photos(
     The table has each photo's measures and EXIF facts, and a reason for each rejection. The photos
     themselves are left as they are.
     """
-    from lithoscope.datasets.parallel import each_in_parallel
     from lithoscope.photos import screening
-    from lithoscope.statues.sources import photos_in
+    from lithoscope.photos.files import photos_in
     from lithoscope.tables.writing import Sheet, check_table_path, write_table
+    from lithoscope.threads import each_in_parallel
 
     check_table_path(output)
     if not folder.is_dir() or not (paths := photos_in(folder)):

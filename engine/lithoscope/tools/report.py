@@ -84,7 +84,7 @@ def report(
 
 
 def _logo(path: Path) -> bytes:
-    from lithoscope.datasets.photos import Photo
+    from lithoscope.photos.files import Photo
 
     buffer = io.BytesIO()
     with Photo(path).open() as image:

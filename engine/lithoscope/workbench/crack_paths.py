@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from skimage.graph import route_through_array
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.imagery.cutouts import box_around, read_cutout
 from lithoscope.imagery.orthophoto import open_orthophoto
-from lithoscope.workbench.views import box_around, read_cutout
+from lithoscope.outlines.cutouts import outline_on_map
 
 Pixel = tuple[int, int]
 
@@ -39,7 +40,7 @@ def follow_crack(image: str, start: list[float], end: list[float]) -> str:
         cutout = read_cutout(opened, box_around(opened, chord, margin), MOST_PX)
     depth = line_depth(cutout.rgb) * cutout.valid
     path = cheapest_path(depth, cutout.pixel(*start), cutout.pixel(*end))
-    return cutout.outline(crack_mask(depth, path)).wkb_hex
+    return outline_on_map(cutout, crack_mask(depth, path)).wkb_hex
 
 
 def line_depth(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -6,9 +6,10 @@ from pathlib import Path
 import shapely
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.imagery.cutouts import Cutout, box_around, read_cutout
 from lithoscope.imagery.orthophoto import open_orthophoto
 from lithoscope.inference.outliner import SIDE, Click, Outliner
-from lithoscope.workbench.views import Cutout, box_around, read_cutout
+from lithoscope.outlines.cutouts import outline_on_map
 
 MOST_PX = 2 * SIDE**2
 # Reading more than this would keep the first click waiting, and show the model only a blur.
@@ -38,4 +39,4 @@ def study_view(image: str, view: list[float]) -> None:
 def outline(image: str, view: list[float], clicks: list[tuple[float, float, bool]]) -> str:
     cutout, outliner = _study(image, view)
     mask = outliner.mask([Click(*cutout.pixel(x, y), inside) for x, y, inside in clicks])
-    return cutout.outline(mask).wkb_hex
+    return outline_on_map(cutout, mask).wkb_hex

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from affine import Affine
 
-from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.pictures import Labels, Rgb, Split
 from lithoscope.datasets.shapes import IGNORE, Shape, Size, clip
 from lithoscope.errors import LithoscopeError
+from lithoscope.photos.files import Photo
 
 UNIT_SQUARE = (1, 1)
 """The canvas of coordinates that are fractions of the upright picture."""

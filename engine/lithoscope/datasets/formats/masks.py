@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from lithoscope.datasets.formats.class_names import is_background, read_class_names, read_lines
 from lithoscope.datasets.formats.planes import UNKNOWN_NUMBER, planes_file, with_planes
 from lithoscope.datasets.layout import listed
-from lithoscope.datasets.photos import Photo
 from lithoscope.datasets.pictures import Labels, Rgb
 from lithoscope.datasets.shapes import Size
 from lithoscope.errors import LithoscopeError
+from lithoscope.photos.files import Photo
 
 UNNAMED_CLASS = "damage"
 NAME_FILES = ("classes.txt", "labelmap.txt", "class_names.txt")

@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
-from lithoscope.datasets.shapes import Mask, Size
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.orthophoto import open_orthophoto
 
@@ -36,6 +36,22 @@ _TURNS = {
 # Opening a raster changes Python's warning filters, which threads share.
 _OPENING = threading.Lock()
 Scalar = TypeVar("Scalar", bound=np.generic)
+Mask = NDArray[np.bool_]
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
+    )
+
+
+def with_plain_background(rgb: NDArray[np.uint8], subject: Mask) -> NDArray[np.uint8]:
+    """The background takes the subject's mean colour, so that an outline draws no hard edge."""
+    plain = rgb.copy()
+    plain[~subject] = np.round(cv2.mean(plain, subject.view(np.uint8))[:3])
+    return plain
 
 
 def turned_upright(stored: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
@@ -86,7 +102,7 @@ class Photo:
         return io.BytesIO(base64.b64decode(json.loads(self.path.read_bytes())["imageData"]))
 
     @cached_property
-    def _header(self) -> tuple[Size, int, bool]:
+    def _header(self) -> tuple[tuple[int, int], int, bool]:
         with self.open() as image:
             # The base class reads only the header; the PNG plugin would decode the picture.
             orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
@@ -96,7 +112,7 @@ class Photo:
             return size, int(orientation or 1) if turned else 1, image.has_transparency_data
 
     @property
-    def stored_size(self) -> Size:
+    def stored_size(self) -> tuple[int, int]:
         return self._header[0]
 
     @property
@@ -104,7 +120,8 @@ class Photo:
         return self._header[1]
 
     @property
-    def size(self) -> Size:
+    def size(self) -> tuple[int, int]:
+        """Height and width."""
         height, width = self.stored_size
         return (width, height) if _TURNS[self.orientation][0] else (height, width)
 
@@ -123,6 +140,29 @@ class Photo:
             if not _needs_raster_reader(image):
                 return self.upright(np.array(image.convert("RGB")))
         return self.upright(self.as_mapped()[0])
+
+    def reduced(self, side: int) -> tuple[NDArray[np.uint8], Mask | None]:
+        """Upright and no longer than `side`, with what is opaque if not all of it is."""
+        zoom = min(1, side / max(self.size))
+        height, width = (max(1, round(length * zoom)) for length in self.size)
+        with self.open() as image:
+            if image.mode.startswith(("I", "F")):
+                planes = self.rgb()
+            else:
+                # A JPEG decodes several times faster at a fraction of its size.
+                image.draft(
+                    "RGB", (round(image.width * zoom) or 1, round(image.height * zoom) or 1)
+                )
+                ImageOps.exif_transpose(image, in_place=True)
+                planes = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+        def shrunk(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+            return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+
+        if planes.shape[2] == 3 or (opaque := planes[..., 3] > 127).all():
+            return shrunk(planes[..., :3]), None
+        plain = with_plain_background(planes[..., :3], opaque)
+        return shrunk(plain), shrunk(opaque * np.uint8(255)) > 127
 
     def as_mapped(self) -> tuple[NDArray[np.uint8], float | None]:
         """The stored pixels and their size in mm, as `segment` reads them.

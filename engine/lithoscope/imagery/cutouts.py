@@ -13,9 +13,6 @@ from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.imagery.reducing import box_of
 from lithoscope.inference.tiling import Box
-from lithoscope.outlines.runs import components, runs_of
-from lithoscope.outlines.tracing import trace
-from lithoscope.survey.defects import multipolygons
 
 BLOCK_PX = 1024
 
@@ -39,18 +36,6 @@ class Cutout:
         if not (0 <= column < width and 0 <= row < height and self.valid[row, column]):
             raise LithoscopeError("That click is not on the wall. Click inside the orthophoto.")
         return column, row
-
-    def outline(self, mask: NDArray[np.bool_]) -> shapely.MultiPolygon:
-        """A mask of the cutout, on the map."""
-        runs = runs_of(mask & self.valid, Box(0, 0, *mask.shape[::-1]))
-        if not len(runs):
-            return shapely.MultiPolygon()
-        _, piece = components(runs)
-        corner, limit = self.box[:2], self.box[2:]
-        shapes = shapely.transform(
-            trace(runs, piece * 0, piece), lambda xy: np.minimum(xy * self.step + corner, limit)
-        )
-        return multipolygons(self.grid.to_map(shapes))[0]
 
 
 def box_around(image: Orthophoto, shape: shapely.Geometry, margin: int = 0) -> Box:
