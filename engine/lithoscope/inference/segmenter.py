@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.inference.preprocessing import preprocess
 from lithoscope.inference.runtime import Runtime
 from lithoscope.packs.manifest import STRIDE, Pack
 
@@ -44,6 +45,8 @@ def normalise(tiles: Sequence[Rgb], pack: Pack, height: int, width: int) -> NDAr
     for planes, tile in zip(batch, tiles, strict=True):
         below, beside = height - tile.shape[0], width - tile.shape[1]
         padded = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT_101)
+        if pack.preprocessing:
+            padded = preprocess(np.asarray(padded, np.uint8), pack.preprocessing)
         for plane, band, mean, std in zip(
             planes, cv2.split(padded), pack.mean, pack.std, strict=True
         ):

@@ -4,8 +4,7 @@ import copy
 from dataclasses import dataclass
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import save
 from torch import nn
 
 from lithoscope.errors import LithoscopeError
@@ -16,9 +15,10 @@ from lithoscope.networks.dino import SIDE, WIDTH, Dino
 from lithoscope.networks.export import to_onnx
 from lithoscope.networks.small import SmallNetwork
 from lithoscope.networks.stage import Stage
-from lithoscope.packs.manifest import Pack, write_manifest
+from lithoscope.networks.weights import WEIGHTS, restore_weights
+from lithoscope.packs.manifest import Pack
+from lithoscope.packs.writing import write_pack
 
-WEIGHTS = "weights.safetensors"
 NETWORK_DESCRIPTION = {"architecture": "mobilenet-v3-16", "weights": WEIGHTS}
 
 
@@ -48,13 +48,7 @@ def load_stages(pack: Pack) -> Stages:
             "further. Start from the starter pack, or from a pack made by teach or train."
         )
     stages = Stages.untrained(pack)
-    path = pack.folder / WEIGHTS
-    try:
-        nn.ModuleDict(stages.by_name).eval().load_state_dict(load_file(path))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise LithoscopeError(
-            f"{path} is missing, damaged or not this pack's. Copy the whole pack again."
-        ) from error
+    restore_weights(nn.ModuleDict(stages.by_name).eval(), pack)
     return stages
 
 
@@ -77,11 +71,9 @@ def save_stages(stages: Stages, pack: Pack) -> None:
     state = {name: values.contiguous() for name, values in networks.state_dict().items()}
     (pack.folder / WEIGHTS).write_bytes(save(state))
     window = torch.zeros(1, 3, WINDOW, WINDOW)
-    graph = to_onnx(networks["small"], {"image": window}, any_size=True)
-    pack.network_file.write_bytes(graph.SerializeToString())
     if pack.foundation and stages.head:
         assert (pack.folder / FOUNDATION_GRAPH).is_file()
         features = torch.zeros(1, WIDTH * len(pack.foundation.taps), SIDE, SIDE)
         graph = to_onnx(networks["careful"], {"windows": window, "features": features})
         (pack.folder / HEAD_GRAPH).write_bytes(graph.SerializeToString())
-    write_manifest(pack, pack.folder)
+    write_pack(pack, to_onnx(networks["small"], {"image": window}, any_size=True))

@@ -1,0 +1,1 @@
+"""The papers' segmenters, built by mmsegmentation."""
