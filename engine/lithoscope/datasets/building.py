@@ -41,22 +41,14 @@ def build_dataset(
     _check_output(output, sources)
     with progress.step(0, 0.4):
         pictures = split_pictures(labelled, val=recipe.val, test=recipe.test, seed=recipe.seed)
-    with staged_folder(output, MANIFEST) as draft:
+    # An earlier run's test tiles, left in place, might now be training tiles too.
+    with staged_folder(output, MANIFEST, outdates=[*SPLITS, YOLO_FILE]) as draft:
         export = _export(recipe.format, draft, everything.classes, pictures)
         with progress.step(0.4, 0.95):
             statistics, tiles = write_dataset(pictures, export, recipe.tile_size)
         if not tiles:
             raise LithoscopeError("All the ground in the sources is unknown. Label some of it.")
         write_contact_sheet(draft, statistics, tiles)
-        # An earlier run's test tiles, left in place, might now be training tiles too.
-        unused = [split for split in SPLITS if not (draft / split).exists()]
-        for split in unused:
-            (draft / split).mkdir()
-        stale_yolo = (output / MANIFEST).exists() and not (draft / YOLO_FILE).exists()
-    for split in unused:
-        (output / split).rmdir()
-    if stale_yolo:
-        (output / YOLO_FILE).unlink(missing_ok=True)
     _warn_of_gaps(statistics)
     progress.advance(1)
     return statistics

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -150,9 +151,7 @@ class Photo:
                 planes = self.rgb()
             else:
                 # A JPEG decodes several times faster at a fraction of its size.
-                image.draft(
-                    "RGB", (round(image.width * zoom) or 1, round(image.height * zoom) or 1)
-                )
+                image.draft("RGB", (math.ceil(image.width * zoom), math.ceil(image.height * zoom)))
                 ImageOps.exif_transpose(image, in_place=True)
                 planes = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 

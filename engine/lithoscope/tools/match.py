@@ -55,14 +55,12 @@ def match(
     matches = correspond(*found)
     count, missing = int(matches.verified.sum()), None
     title = f"{a.stem} and {b.stem}: {f'{count} verified matches' if count else 'no match'}"
-    with staged_folder(output, comparing.MARKER) as folder:
+    with staged_folder(output, comparing.MARKER, outdates=["overlay.png"]) as folder:
         comparing.write_matches(folder / comparing.MARKER, statue, reference, matches)
         comparing.draw_matches(folder / "matches.png", [statue, reference], found, matches, title)
         if matches.motion is not None:
             overlay = folder / "overlay.png"
             missing = comparing.draw_overlay(overlay, statue, reference, matches.motion)
-    if not count:
-        (output / "overlay.png").unlink(missing_ok=True)  # It would be an earlier pair's.
     return MatchResult(
         output=output,
         matched=bool(count),

@@ -109,7 +109,7 @@ def similarity(
         found = catalogue(statues, method, prepare, mirror, outlined=bool(units))
     with progress.step(0.3, 0.85):
         ranking = rank(found, method, top)
-    with staged_folder(output, writing.MARKER) as folder, progress.step(0.85, 1):
+    with staged_folder(output, writing.MARKER, ["matrix.csv"]) as folder, progress.step(0.85, 1):
         if ranking.matrix is not None or full_matrix:
             writing.write_matrix(folder / "matrix.csv", found, ranking)
         writing.write_tables(folder, found, ranking)
@@ -118,8 +118,6 @@ def similarity(
         if units:
             placed = image.grid.to_map(shapes[found.kept])
             writing.write_layers(folder / "statues.gpkg", found, ranking, placed, image.crs, given)
-    if ranking.matrix is None and not full_matrix:
-        (output / "matrix.csv").unlink(missing_ok=True)  # It would be an earlier run's.
     return SimilarityResult(
         output=output,
         count=len(found.statues),
