@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lithoscope.change.comparison import MEASURES
 from lithoscope.change.matching import CHANGES
 from lithoscope.quantities.rules import ALIASES, names_in
+from lithoscope.survey.defects import BOX
 from lithoscope.tables.reading import name_of, read_table
 
 SHIPPED = Path(__file__).with_name("alerts.csv")
@@ -45,4 +46,5 @@ def alerts_for(row: Mapping[str, Any], rules: Sequence[Alert]) -> str | None:
         and row[rule.measure] is not None
         and abs(row[rule.measure]) >= abs(rule.at_least)
     )
-    return "; ".join(dict.fromkeys(raised)) or None
+    text = "; ".join(dict.fromkeys(raised))
+    return text + ", by its box" * (row["drawn_as"] == BOX) if text else None

@@ -11,6 +11,7 @@ from lithoscope.change.sensors import Log
 from lithoscope.change.trends import YEAR_DAYS, Trend
 from lithoscope.drawings.charts import new_figure, picture_bytes
 from lithoscope.survey.taxonomy import load_taxonomy
+from lithoscope.survey.totals import BOXES
 
 MOST_NAMED = 10
 
@@ -21,13 +22,13 @@ def _dates(days: Any) -> list[datetime]:
 
 def draw_history(trends: Sequence[Trend], log: Log | None, limit: float | None) -> bytes:
     """A panel for each class that was ever found."""
-    found = [one.key for one in trends if one.percents.any()] or [trends[0].key]
-    keys = list(dict.fromkeys(found))
+    found = [one for one in trends if one.percents.any()] or trends[:1]
+    keys = list(dict.fromkeys((one.key, one.counts) for one in found))
     figure = new_figure(9, 0.8 + 1.9 * (len(keys) + bool(log)))
     panels = figure.subplots(len(keys) + bool(log), sharex=True, squeeze=False)[:, 0]
     buildings = list(dict.fromkeys(one.building for one in trends))
-    for key, axes in zip(keys, panels, strict=False):
-        for trend in (one for one in trends if one.key == key):
+    for (key, counts), axes in zip(keys, panels, strict=False):
+        for trend in (one for one in trends if (one.key, one.counts) == (key, counts)):
             colour = f"C{buildings.index(trend.building) % 10}"
             axes.plot(_dates(trend.days), trend.percents, "o", color=colour)
             days = np.linspace(trend.days.min(), trend.days.max() + YEAR_DAYS, 30)
@@ -35,7 +36,8 @@ def draw_history(trends: Sequence[Trend], log: Log | None, limit: float | None) 
             axes.plot(_dates(days), middle, "--", color=colour)
             band = (middle - reach).clip(0), (middle + reach).clip(max=100)
             axes.fill_between(_dates(days), *band, color=colour, alpha=0.15, linewidth=0)
-        axes.set_title(load_taxonomy().describe(key).term, loc="left", fontsize=10)
+        boxed = ", in boxes, which is more than the area damaged" * (counts == BOXES)
+        axes.set_title(load_taxonomy().describe(key).term + boxed, loc="left", fontsize=10)
         axes.set(ylabel="% of area seen", ylim=(0, None))
     if log:
         panels[-1].plot(log.moments, log.values, color="#555555", linewidth=0.7)

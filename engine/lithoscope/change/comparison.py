@@ -19,12 +19,21 @@ from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.layers import Layer, transformed
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.storage import checksum
-from lithoscope.survey.defects import Defect, multipolygons
+from lithoscope.survey.defects import BOX, OUTLINE, Defect, multipolygons
 from lithoscope.survey.reading import Survey, image_of
 
 # No outline is surer than this many pixels of the coarser image.
 LEAST_LEVEL = 1.5
-MEASURES = ("delta_m2", "delta_percent", "delta_length_m", "delta_width_mm", "area_m2", "length_m")
+MEASURES = (
+    "delta_m2",
+    "delta_percent",
+    "delta_length_m",
+    "delta_width_mm",
+    "area_m2",
+    "length_m",
+    "area_px",
+    "delta_px",
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ def compare_surveys(before: Survey, after: Survey) -> Comparison:
 def model_of(survey: Survey) -> tuple[str | None, ...]:
     """Whatever decides what a model draws on given pixels."""
     run = survey.runs[-1]
-    settings = (str(run.parameters.get(name)) for name in ("fast", "sensitivity"))
+    settings = (str(run.parameters.get(name)) for name in ("fast", "sensitivity", "shapes"))
     return (run.model, run.model_sha256, *settings)
 
 
@@ -128,14 +137,22 @@ def _register(
     return Registration(by_map, 0, "coordinates")
 
 
+def _longer_side(box: shapely.Geometry) -> float:
+    """A crack in a box is at least this long."""
+    left, top, right, bottom = box.bounds
+    return 0.0 if box.is_empty else max(right - left, bottom - top)
+
+
 def _row(fate: Fate, grid: Grid) -> dict[str, Any]:
     """A change under the level of detection is 0, and one that was not seen is null."""
     before, after = fate.before, fate.after
     pixel = (grid.pixel_size_mm or np.nan) / 1000
     counted = {"not_seen": np.nan, "unchanged": 0}.get(fate.change, 1)
     area = counted * (after.shape.area - before.shape.area)
-    length = after.lines.length - before.lines.length
-    lined = not (before.lines.is_empty and after.lines.is_empty)
+    lengths = [
+        _longer_side(one.shape) if fate.boxed else one.lines.length for one in (before, after)
+    ]
+    length, lined = lengths[1] - lengths[0], any(lengths)
     figures = {
         "delta_m2": area * pixel**2,
         "delta_percent": 100 * area / (before.shape.area or np.nan),
@@ -146,12 +163,14 @@ def _row(fate: Fate, grid: Grid) -> dict[str, Any]:
         * pixel,
         "area_before_m2": before.shape.area * pixel**2,
         "area_m2": after.shape.area * pixel**2,
-        "length_m": after.lines.length * pixel if lined else np.nan,
+        "length_m": lengths[1] * pixel if lined else np.nan,
+        "area_px": after.shape.area,
         "delta_px": area,
     }
     return {
         "class": fate.key,
         "change": fate.change,
+        "drawn_as": BOX if fate.boxed else OUTLINE,
         **{
             name: float(value) + 0.0 if np.isfinite(value) else None
             for name, value in figures.items()

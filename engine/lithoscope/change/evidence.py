@@ -26,8 +26,11 @@ class Images:
     later: Orthophoto
     motion: Affine
 
-    def differ(self, shape: shapely.Geometry) -> bool:
-        """`shape` is in the later image's pixels. Exposure and colour cast do not count."""
+    def differ(self, shape: shapely.Geometry, boxed: bool = False) -> bool:
+        """`shape` is in the later image's pixels. Exposure and colour cast do not count.
+
+        If it is `boxed`, it may hold no more than a line from side to side.
+        """
         box = box_of(shape)
         box = box.grown(CONTEXT_PX + min(box.width, box.height) // 6).clipped(self.later.box)
         new = reduced(self.later, box, LARGEST_SIDE).astype(np.float32)
@@ -49,4 +52,8 @@ class Images:
         ]
         gap = np.max(gaps, axis=(0, 3))
         level = np.clip(LEAST_RATIO * np.quantile(gap[around], 0.75), LEAST_LEVELS, MOST_LEVELS)
-        return bool((gap[inside] > level).mean() >= LEAST_SHARE)
+        least = LEAST_SHARE
+        if boxed:
+            line = max(inside.any(axis=axis).sum() for axis in (0, 1)) / inside.sum()
+            least = min(least, 3 * (gap[around] > level).mean() + line / 2)
+        return bool((gap[inside] > level).mean() >= least)

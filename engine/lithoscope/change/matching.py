@@ -1,7 +1,7 @@
 """Pairs the defects of two surveys, and says what became of each. Shapes are in pixels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -18,6 +18,8 @@ LEAST_AREA, LEAST_LENGTH, LEAST_SHARE = 25, 10, 0.05
 WIDER_SHARE, WIDER_PX = 0.2, 0.75
 # With no images to go by, a prediction that is less sure may have flickered at the threshold.
 SURE = 0.7
+# Two boxes that overlap by this IoU may be one object. A detector's boxes waver by this share.
+KIN_IOU, WAVERING = 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ class Fate:
     before: Side
     after: Side
 
+    @property
+    def boxed(self) -> bool:
+        return any(one.boxed for one in (*self.before.defects, *self.after.defects))
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -65,13 +71,19 @@ class Judge:
 
     level: float
     may_flicker: bool
-    differ: Callable[[shapely.Geometry], bool] | None
+    differ: Callable[[shapely.Geometry, bool], bool] | None
 
     def fates(
         self, key: str, before: Sequence[Defect], after: Sequence[Defect], seen: shapely.Geometry
     ) -> Iterator[Fate]:
         """`seen` is where both surveys looked for the class."""
         defects = [*before, *after]
+        families = self._families(defects, len(before))
+        # An outline can be compared with a box only by its own box.
+        for members in families:
+            if any(defects[at].boxed for at in members):
+                for at in members:
+                    defects[at] = _as_box(defects[at])
         shapes = np.array([one.shape for one in defects], object)
         shapely.prepare(seen)
         areas = shapely.area(shapes)
@@ -79,7 +91,7 @@ class Judge:
         inside = np.where(cut, 0, areas)
         inside[cut] = shapely.area(shapely.intersection(shapes[cut], seen))
         everywhere = shapely.box(-1e9, -1e9, 1e9, 1e9)
-        for members in self._families(shapes, len(before)):
+        for members in families:
             old = [defects[at] for at in members if at < len(before)]
             new = [defects[at] for at in members if at >= len(before)]
             if inside[members].sum() < (0.1 if old and new else 0.5) * areas[members].sum():
@@ -88,11 +100,18 @@ class Judge:
                 sides = Side.of(old, seen), Side.of(new, seen)
                 yield Fate(self._change(*sides), key, *sides)
 
-    def _families(self, shapes: np.ndarray, count: int) -> list[np.ndarray]:
-        one, other = shapely.STRtree(shapes[count:]).query(
-            shapes[:count], "dwithin", KIN * self.level
+    def _families(self, defects: Sequence[Defect], count: int) -> list[np.ndarray]:
+        """The first `count` are the earlier ones. Outlines split and merge, and boxes pair off."""
+        shapes = np.array([one.shape for one in defects], object)
+        boxed = np.array([one.boxed for one in defects], bool)
+        pairs = _box_pairs(shapes, boxed, count)
+        outlines = np.where(boxed, None, shapes)
+        outlines[pairs] = None
+        near = shapely.STRtree(outlines[count:]).query(
+            outlines[:count], "dwithin", KIN * self.level
         )
-        links = coo_array((np.ones(len(one)), (one, other + count)), (len(shapes),) * 2)
+        one, other = np.concatenate([pairs, np.add(near.T, (0, count))]).T
+        links = coo_array((np.ones(len(one)), (one, other)), (len(shapes),) * 2)
         family = csgraph.connected_components(links, directed=False)[1]
         order = np.argsort(family, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(family[order])) + 1)
@@ -103,7 +122,7 @@ class Judge:
         if not (before.defects and after.defects):
             side = after if after.defects else before
             if doubted and self.differ:
-                real = self.differ(side.shape)
+                real = self.differ(side.shape, defects[0].boxed)
             else:
                 real = not doubted or any(_is_sure(one) for one in defects)
             return "unchanged" if not real else "new" if after.defects else "gone"
@@ -111,13 +130,14 @@ class Judge:
         if not (before.lines.is_empty or after.lines.is_empty):
             least = max(LEAST_LENGTH, LEAST_SHARE * before.lines.length)
         else:
-            least = max(LEAST_AREA, LEAST_SHARE * before.shape.area)
+            wavers = defects[0].boxed and doubted and not self.differ
+            least = max(LEAST_AREA, (WAVERING if wavers else LEAST_SHARE) * before.shape.area)
         if abs(gained - lost) > least:
             return "grown" if gained > lost else "shrunk"
         old, new = before.width, after.width
         if old and new and abs(new - old) > max(WIDER_PX, WIDER_SHARE * old):
             both = before.shape.union(after.shape)
-            if not (doubted and self.differ) or self.differ(both):
+            if not (doubted and self.differ) or self.differ(both, False):
                 return "grown" if new > old else "shrunk"
         return "unchanged"
 
@@ -131,12 +151,34 @@ class Judge:
         if doubted and self.differ:
             # Scraps along a hairline touch only at their corners, and are judged together.
             pieces = shapely.get_parts(shapely.union_all(shapely.buffer(pieces, 1, quad_segs=1)))
-            real = [piece.area > LEAST_AREA and self.differ(piece) for piece in pieces]
+            boxed = side.defects[0].boxed
+            real = [piece.area > LEAST_AREA and self.differ(piece, boxed) for piece in pieces]
             pieces = pieces[np.array(real, bool)]
         extra = shapely.union_all(pieces)
         if side.lines.is_empty or other.lines.is_empty:
             return side.shape.intersection(extra).area
         return side.lines.intersection(extra).length
+
+
+def _as_box(defect: Defect) -> Defect:
+    if defect.boxed:
+        return defect
+    return replace(defect, shape=defect.shape.envelope, lines=None, boxed=True)
+
+
+def _box_pairs(shapes: np.ndarray, boxed: np.ndarray, count: int) -> np.ndarray:
+    """Each box with the one defect of the other survey that it overlaps best, as N × 2."""
+    boxes = shapely.envelope(shapes)
+    pairs = np.add(shapely.STRtree(boxes[count:]).query(boxes[:count]).T, (0, count))
+    pairs = pairs[boxed[pairs].any(axis=1)]
+    shared = shapely.area(shapely.intersection(*boxes[pairs].T))
+    iou = shared / (shapely.area(boxes[pairs]).sum(axis=1) - shared)
+    chosen, taken = [], set[int]()
+    for pair in pairs[np.argsort(-iou, kind="stable")[: (iou >= KIN_IOU).sum()]].tolist():
+        if taken.isdisjoint(pair):
+            chosen.append(pair)
+            taken.update(pair)
+    return np.array(chosen, np.intp).reshape(-1, 2)
 
 
 def _is_sure(defect: Defect) -> bool:

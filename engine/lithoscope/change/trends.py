@@ -11,6 +11,8 @@ from scipy.special import stdtrit
 
 from lithoscope.quantities.surface import Surface
 from lithoscope.survey.reading import Survey
+from lithoscope.survey.runs import has_boxes
+from lithoscope.survey.totals import BOXES, OUTLINES
 
 YEAR_DAYS = 365.25
 Row = dict[str, Any]
@@ -18,10 +20,11 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Trend:
-    """The share damaged on each day. Days are ordinals, and uncertainties are at 95%."""
+    """The share under outlines, or boxes, by day. Days are ordinals, and uncertainties at 95%."""
 
     building: str
     key: str
+    counts: str
     days: Any
     percents: Any
 
@@ -49,34 +52,56 @@ class Trend:
 
 
 def rows_of(survey: Survey, name: str, day: str) -> list[Row]:
-    """One for each class that was looked for. Overlaps within a class count once."""
-    return [
-        {
-            "building": survey.building or "",
-            "date": day,
-            "survey": name,
-            "class": key,
-            "count": int(amount.count[0]),
-            "area_m2": amount.area_m2[0],
-            "length_m": amount.length_m[0] or None,
-            "seen_m2": amount.seen_m2[0],
-            "percent": amount.percent[0],
+    """One for each class that was looked for, and for its outlines and its boxes apart.
+
+    Overlaps within a class count once.
+    """
+    rows = []
+    for key, amount in Surface(survey).whole().classes.items():
+        if key not in survey.classes or not amount.seen_px[0]:
+            continue
+        boxes = int(amount.box_count[0])
+        sums = {
+            OUTLINES: (
+                int(amount.count[0]) - boxes,
+                amount.area_m2,
+                amount.length_m,
+                amount.percent,
+            ),
+            BOXES: (boxes, amount.boxed_m2, [None], amount.boxed_percent),
         }
-        for key, amount in Surface(survey).whole().classes.items()
-        if key in survey.classes and amount.seen_px[0]
-    ]
+        usual = BOXES if has_boxes(key, survey.runs) else OUTLINES
+        rows += [
+            {
+                "building": survey.building or "",
+                "date": day,
+                "survey": name,
+                "class": key,
+                "count": count,
+                "area_m2": area[0],
+                "length_m": length[0] or None,
+                "seen_m2": amount.seen_m2[0],
+                "percent": percent[0],
+                "counts": counts,
+            }
+            for counts, (count, area, length, percent) in sums.items()
+            if count or (counts == usual and not amount.count[0])
+        ]
+    return rows
 
 
 def add_trends(rows: Sequence[Row]) -> list[Trend]:
     """Fills in each row's trend. A building's surveys of one day are its elevations, and pooled."""
-    series: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    series: dict[tuple[str, ...], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        series[row["building"].casefold(), row["class"]][row["date"]].append(row)
+        series[row["building"].casefold(), row["class"], row["counts"]][row["date"]].append(row)
     trends = []
-    for (_, key), by_day in series.items():
+    for (_, key, counts), by_day in series.items():
         days = np.array([date.fromisoformat(day).toordinal() for day in by_day], float)
         its = [row for same_day in by_day.values() for row in same_day]
-        trend = Trend(its[0]["building"], key, days, np.array(list(map(_pooled, by_day.values()))))
+        trend = Trend(
+            its[0]["building"], key, counts, days, np.array(list(map(_pooled, by_day.values())))
+        )
         names = ("trend_percent_per_year", "trend_uncertainty", "percent_in_a_year", "uncertainty")
         figures = (*trend.per_year, *trend.at(days.max() + YEAR_DAYS))
         for row in its:

@@ -17,7 +17,7 @@ FIELDS = (
     "alert",
     *MEASURES,
     "area_before_m2",
-    "delta_px",
+    "drawn_as",
     "ids_before",
     "ids_after",
 )

@@ -1,5 +1,6 @@
 """Shapes drawn over their image, with a legend and a scale bar."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import shapely
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as Outline
+from matplotlib.patheffects import withStroke
 
 from lithoscope.drawings.charts import new_figure, picture_bytes
 from lithoscope.imagery.orthophoto import Orthophoto
@@ -47,6 +49,13 @@ def hatched(label: str, shapes: Any, look: DamageClass) -> Drawn:
     return Drawn(label, shapes, {"facecolor": fill, "edgecolor": look.colour, "hatch": hatch})
 
 
+def framed(label: str, shapes: Any, look: DamageClass) -> Drawn:
+    """Boxes, with a pale edge that shows on any stone."""
+    edge = [withStroke(linewidth=2.6, foreground="white")]
+    paint = {"fill": False, "edgecolor": look.colour, "linewidth": 1.4, "path_effects": edge}
+    return Drawn(label, shapes, paint)
+
+
 def shaded(shapes: Any, shade: Shade) -> Drawn:
     fill = (shade.colour, shade.alpha / 255)
     return Drawn(shade.label, shapes, {"facecolor": fill, "edgecolor": "#333333", "linewidth": 0.4})
@@ -54,17 +63,17 @@ def shaded(shapes: Any, shade: Shade) -> Drawn:
 
 def by_class(survey: Survey, taxonomy: Taxonomy, notes: Mapping[str, str]) -> list[Drawn]:
     """`notes` has what the legend says after a class's name."""
-    defects = survey.counted
+    kinds = defaultdict(list)
+    for one in survey.counted:
+        kinds[one.key, one.boxed].append(one.shape)
+    layers = []
     # Cracks go last, since a patch would hide them.
-    keys = sorted({one.key for one in defects}, key=lambda key: (key == "crack", key))
-    return [
-        hatched(
-            f"{look.term}: {notes[look.key]}" if look.key in notes else look.term,
-            survey.grid.to_pixels([one.shape for one in defects if one.key == look.key]),
-            look,
-        )
-        for look in map(taxonomy.describe, keys)
-    ]
+    for key, boxed in sorted(kinds, key=lambda kind: (kind[0] == "crack", kind)):
+        look = taxonomy.describe(key)
+        label = look.term + ", in boxes" * boxed + (f": {notes[key]}" if key in notes else "")
+        draw = framed if boxed else hatched
+        layers.append(draw(label, survey.grid.to_pixels(kinds[key, boxed]), look))
+    return layers
 
 
 def draw_plan(

@@ -72,29 +72,37 @@ class Plan:
         self.document.layers.add("LABELS")
         for at, defect in enumerate(defects):
             look = self._taxonomy.describe(defect.key)
-            layer = self._layer(look)
-            hatch = self._hatch(shapes[at], look, layer)
-            hatch.set_xdata(APPLICATION, [(1000, defect.id[:255]), (1000, defect.status)])
+            # A box is not hatched, as CAD programs add up the areas of hatches.
+            if defect.boxed:
+                marks = self._frames(shapes[at], self._layer(look, "_BOXES"))
+            else:
+                marks = [self._hatch(shapes[at], look, self._layer(look))]
+            for mark in marks:
+                mark.set_xdata(APPLICATION, [(1000, defect.id[:255]), (1000, defect.status)])
             for line in shapely.get_parts(lines[at]) if lines[at] else ():
                 self._line(shapely.get_coordinates(line), self._layer(look, "_CENTRE_LINES"))
-            numbers[layer] += 1
-            label = f"{look.key} {numbers[layer]}" + f" ({defect.grade})" * bool(defect.grade)
+            numbers[look.key] += 1
+            label = f"{look.key} {numbers[look.key]}" + f" ({defect.grade})" * bool(defect.grade)
             self._text(label, spots[at], "LABELS", 0.6)
             if not at % 200:
                 progress.advance(at / len(defects))
 
-    def add_legend(self, title: str, keys: Sequence[str]) -> None:
+    def add_legend(self, title: str, defects: Sequence[Defect]) -> None:
         """Beside the drawing, as one block, so that it adds nothing to the classes' areas."""
         self.document.layers.add("LEGEND")
         model_space, letter = self._space, self._letter
         self._space = self.document.blocks.new("LEGEND")
         self._text(title, (0, -letter), "LEGEND", 1.5)
-        for row, look in enumerate(map(self._taxonomy.describe, keys), 1):
-            level = -4 * letter * row - letter
+        kinds = dict.fromkeys((one.key, one.boxed) for one in defects)
+        for row, (key, boxed) in enumerate(kinds, 1):
+            look, level = self._taxonomy.describe(key), -4 * letter * row - letter
             swatch = shapely.box(0, level - 1.3 * letter, 6 * letter, level + 1.3 * letter)
-            self._hatch(swatch, look, "LEGEND").rgb = look.rgb
-            self._text(look.term, (8 * letter, level), "LEGEND")
-        level, length = -4 * letter * (len(keys) + 2), round_length(30 * letter)
+            mark = (
+                self._frames(swatch, "LEGEND")[0] if boxed else self._hatch(swatch, look, "LEGEND")
+            )
+            mark.rgb = look.rgb
+            self._text(look.term + ", in boxes" * boxed, (8 * letter, level), "LEGEND")
+        level, length = -4 * letter * (len(kinds) + 2), round_length(30 * letter)
         bar = [(0, level + letter), (0, level), (length, level), (length, level + letter)]
         self._line(np.array(bar), "LEGEND")
         self._text(f"{length:g} {self.unit}", (length + letter, level), "LEGEND")
@@ -133,6 +141,13 @@ class Plan:
                 if look.hatch != "solid":
                     self._line(corners, layer).close()
         return hatch
+
+    def _frames(self, shape: shapely.Geometry, layer: str) -> list[Any]:
+        rings = shapely.get_rings(shapely.get_parts(shape))
+        lines = [self._line(shapely.get_coordinates(ring)[:-1], layer) for ring in rings]
+        for line in lines:
+            line.close()
+        return lines
 
     def _line(self, points: Any, layer: str) -> Any:
         line = self._space.add_lwpolyline([], dxfattribs={"layer": layer})

@@ -27,6 +27,10 @@ class Handover:
     policy: Policy
 
     @property
+    def box_count(self) -> int:
+        return sum(one.boxed for one in self.defects)
+
+    @property
     def name(self) -> str:
         """The same for as long as the survey lives, whatever its file is called."""
         return self.survey.runs[0].run_id

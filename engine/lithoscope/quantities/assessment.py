@@ -50,7 +50,7 @@ class Graded:
     unit: Indices
     material: list[str]
     level: Indices
-    by_person: list[bool]
+    graded_by: list[str | None]
     treatment: list[str]
     cost: Values
 
@@ -96,7 +96,8 @@ def assess(survey: Survey, layer: Layer | None, policy: Policy) -> Assessment:
     worst = np.zeros(places, np.intp)
     np.maximum.at(worst, pieces.place, graded.level[pieces.defect] * telling)
     measures = {
-        "damaged_percent": by_unit.damaged.percent,
+        "damaged_percent": np.nan_to_num(by_unit.damaged.percent),
+        "boxed_percent": by_unit.damaged.boxed_percent,
         "damaged_m2": by_unit.damaged.area_m2,
         "worst_grade": worst.astype(float),
     }
@@ -140,13 +141,15 @@ def _grade(
         else of_unit[at] or one.material or last
         for one, at in zip(defects, unit.tolist(), strict=True)
     ]
-    keys = [one.key for one in defects]
+    kinds = [(one.key, made_of, one.boxed) for one, made_of in zip(defects, materials, strict=True)]
     level = np.zeros(len(defects), np.intp)
-    for (key, material), its in _groups(list(zip(keys, materials, strict=True))):
-        level[its] = policy.rules.grades(key, material, _taken(surface.measures, its))
-    by_person = [bool(one.grade and str(one.grade).strip()) for one in defects]
-    for index in np.flatnonzero(by_person):
-        one = defects[index]
+    for (key, material, boxed), its in _groups(kinds):
+        level[its] = policy.rules.grades(key, material, boxed, _taken(surface.measures, its))
+    graded_by = ["rule" if found else None for found in level.tolist()]
+    for index, one in enumerate(defects):
+        if not (one.grade and str(one.grade).strip()):
+            continue
+        graded_by[index] = "model" if one.graded_by_model else "person"
         level[index] = level_of(str(one.grade)) or 0
         if not level[index]:
             raise LithoscopeError(
@@ -154,7 +157,7 @@ def _grade(
                 "Make it I, II or III, or clear it."
             )
     treatment, cost, items = _price(surface, materials, level, policy)
-    return Graded(unit, materials, level, by_person, treatment, cost), items
+    return Graded(unit, materials, level, graded_by, treatment, cost), items
 
 
 def _price(
@@ -165,12 +168,12 @@ def _price(
     # A crack too small for a centre line adds no length, but without a scale none has any.
     if surface.survey.grid.scale.known:
         lined = np.isin(surface.kind, surface.kind[np.isfinite(length)])
-        length = np.where(lined, np.nan_to_num(length), np.nan)
+        length = np.where(lined & ~surface.boxed, np.nan_to_num(length), np.nan)
     quantities = {"m²": surface.net_areas_m2(), "m": length, "each": np.ones(count)}
     names, cost, items = np.full(count, "", object), np.full(count, np.nan), []
-    kinds = list(zip(surface.kind.tolist(), materials, levels.tolist(), strict=True))
-    for (kind, material, level), its in _groups(kinds):
-        key = surface.keys[kind]
+    keys, shapes = ([getattr(one, name) for one in surface.defects] for name in ("key", "drawn_as"))
+    kinds = list(zip(keys, materials, levels.tolist(), shapes, strict=True))
+    for (key, material, level, drawn_as), its in _groups(kinds):
         proposed = policy.treatments.proposed(key, material, level)
         names[its] = "; ".join(one.name for one in proposed)
         for one in proposed:
@@ -180,7 +183,7 @@ def _price(
             quantity = None if np.isnan(total) else total
             price = rate.price if rate else None
             described = (one.name, one.group, key, material, GRADES[level])
-            items.append(Item(*described, len(its), quantity, unit, price))
+            items.append(Item(*described, drawn_as, len(its), quantity, unit, price))
             if price is not None and quantity is not None:
                 cost[its] = np.nan_to_num(cost[its]) + quantities[unit][its] * price
     return names.tolist(), cost, items

@@ -37,13 +37,17 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class Item:
-    """A line of the bill. `quantity` is None if it cannot be measured in its unit."""
+    """A line of the bill. `quantity` is None if it cannot be measured in its unit.
+
+    Boxes have lines of their own, since they can be counted but give no area or length.
+    """
 
     treatment: str
     group: str
     key: str
     material: str
     grade: str | None
+    drawn_as: str
     defects: int
     quantity: float | None
     unit: str

@@ -71,6 +71,9 @@ class Shared(NamedTuple):
     other: Indices
     area: Values
 
+    def where(self, chosen: NDArray[np.bool_]) -> "Shared":
+        return Shared(*(column[chosen] for column in self))
+
 
 def split(shapes: Geometries) -> Parts:
     """Valid polygons, or lines, cut in halves until each part is small."""

@@ -20,8 +20,13 @@ ALIASES = {"result": ["grade", "condition"], "at_least": ["threshold", "from", "
 # Both are indexed by level. A defect that no rule can judge has level 0.
 GRADES = (None, "I", "II", "III")
 CONDITIONS = ("CC0", "CC1", "CC2", "CC3")
-DEFECT_MEASURES = tuple(name for name in Measures._fields if name != "below_resolution")
-UNIT_MEASURES = ("damaged_percent", "damaged_m2", "worst_grade")
+BOX_MEASURES = ("boxed_m2", "boxed_px")
+DEFECT_MEASURES = (
+    *(name for name in Measures._fields if name != "below_resolution"),
+    *BOX_MEASURES,
+)
+UNIT_MEASURES = ("damaged_percent", "damaged_m2", "boxed_percent", "worst_grade")
+Scale = tuple[str | None, ...]
 
 
 class Rule(NamedTuple):
@@ -52,42 +57,47 @@ class Rules:
     own: list[Rule]
     shipped: list[Rule]
 
-    def grades(self, key: str, material: str, measures: Mapping[str, Values]) -> Indices:
-        """The levels of defects of one class and material."""
-        rules = self._fitting(GRADES, name_of(key), material)
+    def grades(
+        self, key: str, material: str, boxed: bool, measures: Mapping[str, Values]
+    ) -> Indices:
+        """The levels of defects of one class and material, all boxes or all outlines."""
+        rules = self._fitting(GRADES, name_of(key), material, boxed)
         if not all(np.isnan(measures[rule.measure]).all() for rule in rules):
             known = np.any([np.isfinite(measures[rule.measure]) for rule in rules], axis=0)
             return _highest(rules, GRADES, measures, known.astype(np.intp))
         return np.zeros(len(measures["area_px"]), np.intp)
 
     def conditions(self, material: str, measures: Mapping[str, Values]) -> Indices:
-        """The levels of units of one material. A unit with no damage is always CC0."""
-        damaged = measures["damaged_percent"] > 0
+        """The levels of units of one material. A unit with no defect is always CC0."""
+        damaged = measures["damaged_percent"] + measures["boxed_percent"] > 0
         rules = self._fitting(CONDITIONS, "", material)
         return _highest(rules, CONDITIONS, measures, np.zeros(len(damaged), np.intp)) * damaged
 
     def sheet(self) -> Sheet:
         """The rules in force, as a table that can be edited and given back."""
+        own = _for_shape(self.own, boxed=False)
         rules = [
             rule
             for rule in self.shipped
-            if not _most_exact(self.own, _scale_of(rule), rule.key, rule.material)
+            if not _most_exact(own, _scale_of(rule), rule.key, rule.material)
         ]
         return Sheet("Rules", COLUMNS, [*self.own, *rules])
 
-    def _fitting(self, scale: tuple[str | None, ...], key: str, material: str) -> list[Rule]:
-        return _most_exact(self.own, scale, key, material) or _most_exact(
-            self.shipped, scale, key, material
-        )
+    def _fitting(self, scale: Scale, key: str, material: str, boxed: bool = False) -> list[Rule]:
+        own, shipped = (_for_shape(rules, boxed) for rules in (self.own, self.shipped))
+        return _most_exact(own, scale, key, material) or _most_exact(shipped, scale, key, material)
 
 
-def _scale_of(rule: Rule) -> tuple[str | None, ...]:
+def _for_shape(rules: list[Rule], boxed: bool) -> list[Rule]:
+    """A rule for the size of boxes does not displace those for outlines."""
+    return [rule for rule in rules if (rule.measure in BOX_MEASURES) == boxed]
+
+
+def _scale_of(rule: Rule) -> Scale:
     return CONDITIONS if rule.result in CONDITIONS else GRADES
 
 
-def _most_exact(
-    rules: list[Rule], scale: tuple[str | None, ...], key: str, material: str
-) -> list[Rule]:
+def _most_exact(rules: list[Rule], scale: Scale, key: str, material: str) -> list[Rule]:
     for scope in ((name, made_of) for name in (key, "") for made_of in names_of(material)):
         found = [one for one in rules if (one.key, one.material) == scope and one.result in scale]
         if found:
@@ -96,7 +106,7 @@ def _most_exact(
 
 
 def _highest(
-    rules: list[Rule], scale: tuple[str | None, ...], measures: Mapping[str, Values], level: Indices
+    rules: list[Rule], scale: Scale, measures: Mapping[str, Values], level: Indices
 ) -> Indices:
     for rule in rules:
         # So that 0.01 m² measured as 0.009999999999 still reaches its threshold.

@@ -28,9 +28,13 @@ def condition_style() -> str:
     return shaded_style("""coalesce("condition", '')""", CONDITION_SHADES, edge="#444444")
 
 
-def density_style(edge: str = "") -> str:
-    steps = " + ".join(f'("damaged_percent" > {limit})' for limit in DENSITY_LIMITS)
-    return shaded_style(f"coalesce(to_string({steps}), '')", (*DENSITY_SHADES, NOT_SEEN), edge)
+def density_style(with_boxes: bool, edge: str = "") -> str:
+    share, shades = '"damaged_percent"', list(DENSITY_SHADES)
+    if with_boxes:
+        share = f'coalesce({share}, 0) + "boxed_percent"'
+        shades[1:] = [one._replace(label=f"{one.label}, with boxes") for one in shades[1:]]
+    steps = " + ".join(f"({share} > {limit})" for limit in DENSITY_LIMITS)
+    return shaded_style(f"coalesce(to_string({steps}), '')", (*shades, NOT_SEEN), edge)
 
 
 def grade_style() -> str:

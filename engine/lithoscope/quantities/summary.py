@@ -19,8 +19,10 @@ from lithoscope.quantities.assessment import Assessment, Policy, assess
 from lithoscope.quantities.bill import Item, merged
 from lithoscope.quantities.overlay import Values
 from lithoscope.quantities.units import read_units
+from lithoscope.survey.defects import BOX
 from lithoscope.survey.folders import surveys_in
 from lithoscope.survey.reading import read_survey
+from lithoscope.survey.totals import BOXES_ARE_NOT_DAMAGE
 
 
 class Together(NamedTuple):
@@ -69,7 +71,7 @@ class Summary:
 
     @cached_property
     def ranking(self) -> Indices:
-        """The seen units, from the greatest share damaged to the least."""
+        """The seen units, from the greatest share under outlines and boxes to the least."""
         return np.argsort(-self._percent, kind="stable")[: (self.condition >= 0).sum()]
 
     @cached_property
@@ -96,6 +98,10 @@ class Summary:
     def scaled(self) -> bool:
         return all(one.survey.grid.scale.known for one in self.assessments)
 
+    @cached_property
+    def has_boxes(self) -> bool:
+        return any(one.survey.has_boxes for one in self.assessments)
+
     def together(self) -> list[Together]:
         """Over the units, or without them the heat map's cells. The commonest pair is first."""
         classes = (self.by_unit if self.has_units else self.by_cell).classes
@@ -116,7 +122,7 @@ class Summary:
     @property
     def _percent(self) -> Values:
         # Rounded, so that equal shares keep the layer's order whatever the rounding of areas.
-        return np.nan_to_num(self.by_unit.damaged.percent, nan=-1).round(6)
+        return np.nan_to_num(self.by_unit.damaged.marked_percent, nan=-1).round(6)
 
 
 @contextmanager
@@ -148,6 +154,11 @@ def summarise(source: Path, units: Path | None, policy: Policy) -> Summary:
         progress.warn(
             f"{name} has no scale, so its results are in pixels and percent, and rules in metres "
             "cannot grade it. Map it with a pixel size to get metres."
+        )
+    if any(item.drawn_as == BOX and item.quantity is None for item in summary.bill):
+        progress.warn(
+            f"{BOXES_ARE_NOT_DAMAGE} Work on boxes that is measured in m or m² has no quantity. "
+            "Detect with outlines to get one."
         )
     if policy.rates.path and summary.unpriced:
         names = ", ".join(dict.fromkeys(item.treatment for item in summary.unpriced))

@@ -9,7 +9,7 @@ from lithoscope.imagery.grid import middles
 from lithoscope.imagery.layers import Geometries
 from lithoscope.outlines.runs import Indices
 from lithoscope.quantities.amounts import Amount, Tally
-from lithoscope.quantities.overlay import NOTHING, Parts, Shared, Values, overlaps, repeats, split
+from lithoscope.quantities.overlay import NOTHING, Parts, Values, overlaps, repeats, split
 from lithoscope.survey.defects import Measures
 from lithoscope.survey.reading import Survey
 
@@ -23,7 +23,10 @@ class Pieces(NamedTuple):
 
 
 class Surface:
-    """`kind` numbers each defect's class in `keys`. `measures` has a column for each measure."""
+    """`kind` numbers each defect's class in `keys`. `measures` has a column for each measure.
+
+    A box's area stands under `boxed_m2` and `boxed_px` alone, so no rule takes it for damage.
+    """
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
@@ -36,13 +39,19 @@ class Surface:
         table = np.array([tuple(one.measures) for one in self.defects], float)
         columns = table.reshape(-1, len(Measures._fields)).T
         self.measures = dict(zip(Measures._fields, columns, strict=True))
+        self.boxed = np.array([one.boxed for one in self.defects], bool)
+        for unit in ("m2", "px"):
+            area = self.measures[f"area_{unit}"]
+            self.measures[f"boxed_{unit}"] = np.where(self.boxed, area, np.nan)
+            area[self.boxed] = np.nan
         self._pixel = abs(survey.grid.transform.determinant)
         self._to_m2 = self._square_metres(self.shapes)
         self._parts = parts = split(self.shapes)
-        self._pairs = pairs = overlaps(parts, parts)
+        pairs, boxed = overlaps(parts, parts), self.boxed[parts.owner]
+        self._pairs = pairs = pairs.where(boxed[pairs.one] == boxed[pairs.other])
         alike = self.kind[parts.owner[pairs.one]] == self.kind[parts.owner[pairs.other]]
         self._repeats = repeats(parts, pairs)
-        self._class_repeats = repeats(parts, Shared(*(column[alike] for column in pairs)))
+        self._class_repeats = repeats(parts, pairs.where(alike))
         self._seen = self._find_seen()
         self._seen_parts = {
             id(shape): split(_objects([shape])) for shape in set(self._seen.values())
@@ -53,16 +62,18 @@ class Surface:
         return self._seen[None]
 
     def net_areas_m2(self) -> Values:
-        """Each defect's, less what an earlier one of its class already covers."""
+        """Each outline's, less what an earlier one of its class already covers. A box's is NaN."""
         again = self._class_repeats
-        return (self.area - np.bincount(again.owner, again.area, len(self.area))) * self._to_m2
+        net = self.area - np.bincount(again.owner, again.area, len(self.area))
+        return np.where(self.boxed, np.nan, net * self._to_m2)
 
     def class_overlaps(self) -> dict[tuple[str, str], float]:
-        """Square metres under both of two classes."""
+        """Square metres under the outlines of both of two classes."""
         one, other = (self._parts.owner[side] for side in self._pairs[:2])
         low, high = np.sort([self.kind[one], self.kind[other]], axis=0)
         count = len(self.keys)
-        sums = np.bincount(low * count + high, self._pairs.area * self._to_m2[one], count**2)
+        areas = self._pairs.area * self._to_m2[one] * ~self.boxed[one]
+        sums = np.bincount(low * count + high, areas, count**2)
         return {
             (self.keys[pair // count], self.keys[pair % count]): float(sums[pair])
             for pair in np.flatnonzero(sums)
@@ -165,12 +176,15 @@ class Surface:
             return Amount(
                 seen_px=looked / self._pixel,
                 seen_m2=looked * to_m2,
-                area_px=area(np.full(len(self.area), 1 / self._pixel)),
-                area_m2=area(self._to_m2) + unscaled,
+                area_px=area(~self.boxed / self._pixel),
+                area_m2=area(~self.boxed * self._to_m2) + unscaled,
                 length_px=add(pieces, self.measures["length_px"][pieces.defect] * length_share),
                 length_m=add(pieces, self.measures["length_m"][pieces.defect] * length_share)
                 + unscaled,
                 count=count,
+                box_count=add(pieces, self.boxed[pieces.defect]),
+                boxed_px=area(self.boxed / self._pixel),
+                boxed_m2=area(self.boxed * self._to_m2) + unscaled,
             )
 
         damaged = amount(None, again[0])

@@ -16,6 +16,7 @@ from lithoscope.imagery.reducing import box_of
 from lithoscope.quantities.summary import Summary
 from lithoscope.reports.condition import plan_of
 from lithoscope.reports.document import Document, figure
+from lithoscope.survey.defects import BOX
 from lithoscope.survey.geopackage import Table, open_geopackage
 from lithoscope.survey.reading import Survey
 from lithoscope.survey.results import DEVIATION_SHADES
@@ -48,14 +49,17 @@ def add_change(document: Document, summary: Summary, path: Path) -> None:
         document.paragraph(f"{text}: {count:,}", alert=True)
     keys, changes = (np.array(table.column(name), object) for name in ("class", "change"))
     deltas = np.array(table.column("delta_m2"), float)
-    rows = [
-        [
-            summary.policy.taxonomy.describe(key).term,
-            *(int(((keys == key) & (changes == shade.value)).sum()) for shade in SHADES),
-            figure(np.nansum(deltas[keys == key]) if size else None, "m²"),
-        ]
-        for key in dict.fromkeys(keys)
-    ]
+    boxed = np.array([drawn_as == BOX for drawn_as in table.column("drawn_as")], bool)
+    rows = []
+    for key, in_boxes in dict.fromkeys(zip(keys, boxed.tolist(), strict=True)):
+        its = (keys == key) & (boxed == in_boxes)
+        rows.append(
+            [
+                summary.policy.taxonomy.describe(key).term + ", in boxes" * in_boxes,
+                *(int((its & (changes == shade.value)).sum()) for shade in SHADES),
+                figure(np.nansum(deltas[its]) if size else None, "m² of box" if in_boxes else "m²"),
+            ]
+        )
     document.table("Class|>" + "|>".join(shade.label for shade in SHADES) + "|>Net change", rows)
     for survey in _surveys(summary):
         if survey.path.name == facts["after"]:

@@ -7,12 +7,15 @@ import numpy as np
 from lithoscope.drawings.overlay import Drawn, by_class, draw_plan, shaded
 from lithoscope.inference.tiling import Box
 from lithoscope.quantities import columns
+from lithoscope.quantities.amounts import Amount
 from lithoscope.quantities.assessment import Assessment
 from lithoscope.quantities.rules import CONDITIONS, GRADES
 from lithoscope.quantities.shades import CONDITION_SHADES
 from lithoscope.quantities.summary import Summary
 from lithoscope.reports.document import Document, figure, money
+from lithoscope.survey.defects import BOX
 from lithoscope.survey.reading import Survey, image_of
+from lithoscope.survey.totals import BOXES_ARE_NOT_DAMAGE
 
 MOST_PLANS, MOST_UNITS = 12, 15
 
@@ -34,18 +37,22 @@ def add_summary(document: Document, summary: Summary) -> None:
     levels = Counter(level for part in parts for level in part.graded.level.tolist())
     headlines = {
         "seen": area_of(summary, whole.seen_m2[0], whole.seen_px[0]),
-        "of it damaged": figure(whole.percent[0], "%"),
-        "defects": f"{len(defects):,}",
     }
-    if summary.scaled:
+    boxes = int(whole.box_count[0])
+    if boxes < len(defects) or not boxes:
+        headlines["of it damaged" + ", in outlines" * bool(boxes)] = figure(whole.percent[0], "%")
+    if boxes:
+        headlines["of it in boxes"] = figure(whole.boxed_percent[0], "%")
+    headlines["defects"] = f"{len(defects):,}"
+    if (summary.scaled and not boxes) or levels[0] < len(defects):
         headlines["of grade III"] = f"{levels[3]:,}"
     if summary.cost is not None:
         headlines["for the priced work"] = money(summary.cost)
     document.headlines(headlines)
-    shares = {key: one.percent[0] for key, one in summary.whole.classes.items() if one.count[0]}
+    present = {key: one for key, one in summary.whole.classes.items() if one.count[0]}
     named = [
-        f"{summary.policy.taxonomy.describe(key).term.lower()} ({figure(shares[key], '%')})"
-        for key in sorted(shares, key=lambda key: -shares[key])[:3]
+        f"{summary.policy.taxonomy.describe(key).term.lower()} ({_shares(present[key])})"
+        for key in sorted(present, key=lambda key: -present[key].marked_percent[0])[:3]
     ]
     found = f"The most widespread damage is {', then '.join(named)}." if named else ""
     graded = ", ".join(f"{levels[at]:,} of grade {GRADES[at]}" for at in (3, 2, 1) if levels[at])
@@ -53,6 +60,12 @@ def add_summary(document: Document, summary: Summary) -> None:
         (found or "No damage was found, of the classes that were looked for.")
         + (f" The defects are {graded}, where III is the most serious." if graded else "")
     )
+    if boxes:
+        document.paragraph(
+            f"{boxes:,} of the {len(defects):,} defects are marked by a box. "
+            f"{BOXES_ARE_NOT_DAMAGE} Boxes give no quantity in metres or square metres.",
+            alert=True,
+        )
     if unreviewed := sum(one.status == "predicted" for one in defects):
         document.paragraph(
             f"{unreviewed:,} of the {len(defects):,} defects are a model's predictions that nobody "
@@ -63,9 +76,15 @@ def add_summary(document: Document, summary: Summary) -> None:
         document.paragraph("An image has no scale, so sizes are in pixels.", alert=True)
 
 
+def _shares(amount: Amount) -> str:
+    outlined = [figure(amount.percent[0], "%")] * bool(amount.count[0] > amount.box_count[0])
+    boxed = [f"boxes over {figure(amount.boxed_percent[0], '%')}"] * bool(amount.box_count[0])
+    return " and ".join(outlined + boxed)
+
+
 def add_plans(document: Document, summary: Summary) -> None:
     document.heading("Damage plan")
-    order = np.argsort(-summary.by_survey.damaged.percent, kind="stable")
+    order = np.argsort(-summary.by_survey.damaged.marked_percent, kind="stable")
     if len(order) > MOST_PLANS:
         document.paragraph(f"The {MOST_PLANS} most damaged of {len(order):,} surveys are drawn.")
     for survey in (summary.assessments[at].survey for at in sorted(order[:MOST_PLANS])):
@@ -77,8 +96,12 @@ def add_quantities(document: Document, summary: Summary) -> None:
     document.heading("Quantities")
     sheet = columns.class_sheet(summary)
     rows = [dict(zip(sheet.header, row, strict=True)) for row in sheet.rows]
+    boxed = summary.has_boxes
+    header = "Class|>Defects|>Area|>Length|>Share of area seen"
+    if boxed:
+        header = "Class|>Defects|>Outlined area|>Length|>Outlined share|>Boxes|>Area in boxes"
     document.table(
-        "Class|>Defects|>Area|>Length|>Share of area seen",
+        header,
         [
             (
                 row["term"] if row is not rows[-1] else "All, with overlaps counted once",
@@ -86,6 +109,11 @@ def add_quantities(document: Document, summary: Summary) -> None:
                 area_of(summary, row["area_m2"], row.get("area_px")),
                 figure(row["length_m"], "m") if summary.scaled else figure(row["length_px"], "px"),
                 figure(row["percent"], "%"),
+                *(
+                    [row["box_count"], area_of(summary, row["boxed_m2"], row.get("boxed_px"))]
+                    if boxed
+                    else []
+                ),
             )
             for row in rows
         ],
@@ -103,7 +131,7 @@ def add_worst_units(document: Document, summary: Summary) -> None:
     )
     kind = "units" if summary.has_units else "surveys"
     document.paragraph(f"Of {len(summary.priorities):,} {kind} seen, there are {counts}.")
-    header = "Order|Unit|Material|Condition|Worst grade|>Damaged"
+    header = "Order|Unit|Material|Condition|Worst grade|>Damaged" + "|>In boxes" * summary.has_boxes
     several = summary.has_units and len(summary.assessments) > 1
     rows = [
         [
@@ -111,6 +139,7 @@ def add_worst_units(document: Document, summary: Summary) -> None:
             f"{table['survey'][at]}: " * several + table["unit"][at],
             *(table[name][at] for name in ("material", "condition", "worst_grade")),
             figure(table["damaged_percent"][at], "%"),
+            *([figure(table["boxed_percent"][at], "%")] if summary.has_boxes else []),
             *([money(table["cost"][at])] if "cost" in table else []),
         ]
         for place, at in enumerate(worst, 1)
@@ -138,7 +167,8 @@ def add_treatments(document: Document, summary: Summary) -> None:
             item.treatment,
             ", ".join(
                 filter(None, (summary.policy.taxonomy.describe(item.key).term, item.material))
-            ),
+            )
+            + ", in boxes" * (item.drawn_as == BOX),
             item.grade,
             item.defects,
             f"{item.quantity:.0f}" if item.unit == "each" else figure(item.quantity, item.unit),
@@ -160,8 +190,8 @@ def add_method(document: Document, summary: Summary) -> None:
         "left out. Areas are those of the image's projection, and shares are of the area seen. "
         "Anything else, and any class that was not looked for, is not seen and may not be sound. "
         f"Grades and the condition classes CC0 to CC3, in the manner of EN 16096, follow {rules}, "
-        "which are not a standard's, unless a person gave the grade. Terms follow the ICOMOS-ISCS "
-        "glossary."
+        "which are not a standard's, unless a person or a detector gave the grade. Terms follow "
+        "the ICOMOS-ISCS glossary."
     )
     for survey in (part.survey for part in summary.assessments):
         run, statuses = survey.runs[-1], Counter(one.status for one in survey.defects)
@@ -179,7 +209,7 @@ def add_method(document: Document, summary: Summary) -> None:
             "Image": f"{run.image.name}, {run.grid.width:,} × {run.grid.height:,} px{scale}",
             "Image's SHA-256": run.image_sha256,
             "Model": model + ", first stage only" * bool(run.parameters.get("fast")),
-            "Looked for": ", ".join(looked),
+            "Looked for": ", ".join(looked) + ", as boxes" * run.gives_boxes,
             "Review": review,
             "Mapped": f"{run.started[:10]}, with Lithoscope {run.versions.get('lithoscope', '')}",
         }

@@ -68,13 +68,16 @@ def _facts(
     return {
         "Place": ", ".join([*where, f"at {place.x:.{decimals}f}, {place.y:.{decimals}f}"]),
         "Material": graded.material[at],
-        "Area": figure(size.area_m2, "m²") if size.area_m2 else figure(size.area_px, "px"),
+        "Area of its box" if defect.boxed else "Area": figure(size.area_m2, "m²")
+        if size.area_m2
+        else figure(size.area_px, "px"),
         "Length": figure(size.length_m, "m") if size.area_m2 else figure(size.length_px, "px"),
         "Width": "Under the image's resolution"
         if size.below_resolution
         else size.width_mm and width,
         "Depth in the cloud": figure(added.get("max_depth_mm"), "mm"),
         "Volume": figure(added.get("volume_m3"), "m³"),
+        "Graded by": "The detector" if graded.graded_by[at] == "model" else None,
         "Treatment": graded.treatment[at],
         "Review": STATUSES.get(defect.status, defect.status),
         "Note": defect.note,

@@ -9,6 +9,8 @@ import shapely
 
 from lithoscope.imagery.layers import Geometries
 
+BOX, OUTLINE = "box", "outline"
+
 
 class Measures(NamedTuple):
     """Metric ones are None without a scale, and all but the areas unless the class is linear."""
@@ -29,7 +31,8 @@ class Measures(NamedTuple):
 class Defect:
     """`shape` and `lines` are in map coordinates. `key` is its class.
 
-    It is `edited` if its shape or class is not the one that a model gave.
+    It is `edited` if its shape or class is not the one that a model gave. If it is `boxed`, its
+    shape only bounds it, and its area is not a damaged area.
     """
 
     key: str
@@ -44,6 +47,12 @@ class Defect:
     note: str | None = None
     run_id: str | None = None
     edited: bool = False
+    boxed: bool = False
+    graded_by_model: bool = False
+
+    @property
+    def drawn_as(self) -> str:
+        return BOX if self.boxed else OUTLINE
 
 
 def digests(shapes: Any) -> list[str]:

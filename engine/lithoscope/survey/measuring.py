@@ -70,6 +70,7 @@ def measure_shape(
 
 def remeasured(grid: Grid, image: Orthophoto | None, defect: Defect, linear: bool) -> Defect:
     """The defect with the measures of its present shape. Without the image, widths are kept."""
+    linear = linear and not defect.boxed
     fresh = measure_shape(grid, image, defect.key, defect.shape, linear)
     measures = fresh.measures
     if image is None and linear:

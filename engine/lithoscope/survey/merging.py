@@ -15,8 +15,10 @@ from lithoscope.survey.measuring import remeasured
 from lithoscope.survey.reading import refreshed
 from lithoscope.survey.runs import Run, has_lines
 from lithoscope.survey.tables import (
+    PREDICTED,
     Stored,
     add_predictions,
+    predicted_values,
     read_coverage,
     read_damage,
     store_measures,
@@ -52,8 +54,11 @@ def merge_run(
     shapely.prepare(seen)
     outlines = grid.to_pixels(np.array([row.defect.shape for row in earlier], object))
     inside = shapely.covers(seen, outlines)
+    # A box is one object, so it goes or stays whole.
+    boxed = np.array([row.defect.boxed for row in earlier], bool)
+    inside[boxed] = shapely.covers(seen, shapely.centroid(outlines[boxed]))
     fresh = _replace(package, [earlier[index] for index in np.flatnonzero(inside)], fresh, run)
-    for index in np.flatnonzero(~inside & shapely.intersects(seen, outlines)):
+    for index in np.flatnonzero(~inside & ~boxed & shapely.intersects(seen, outlines)):
         outline = multipolygons([outlines[index]])[0]
         _trim(package, earlier[index], outline, seen, runs, image)
     add_predictions(package, fresh, run)
@@ -91,7 +96,10 @@ def _clear_of(
         if tree := trees.get(defect.key):
             outline = grid.to_pixels(defect.shape)
             beneath = tree.geometries[tree.query(outline, "intersects")]
-            if len(beneath):
+            if defect.boxed or runs[-1].gives_boxes:
+                if _bounds_one_of(outline, beneath):
+                    continue
+            elif len(beneath):
                 near = shapely.union_all(shapely.buffer(beneath, NEAR_PX, join_style="mitre"))
                 rest = _without(outline, near)
                 if rest.area <= (1 - SAME_SHARE) * outline.area:
@@ -99,6 +107,13 @@ def _clear_of(
                 defect = _reshaped(defect, rest, runs, image)
         clear.append(defect)
     return clear
+
+
+def _bounds_one_of(box: shapely.Geometry, shapes: Any) -> bool:
+    """A neighbour, or a small object inside a large one's box, is another defect."""
+    boxes = shapely.envelope(shapes)
+    shared = shapely.area(shapely.intersection(box, boxes))
+    return bool((shared >= SAME_SHARE * (box.area + shapely.area(boxes) - shared)).any())
 
 
 def _replace(
@@ -117,8 +132,8 @@ def _replace(
             new.append(defect)
     package.delete("damage", [row.rowid for row in earlier if row.rowid not in again])
     store_measures(package, list(again), list(again.values()))
-    values = [(one.confidence, one.material, run.run_id) for one in again.values()]
-    package.update("damage", list(again), ["confidence", "material", "run_id"], values)
+    values = [predicted_values(one, run) for one in again.values()]
+    package.update("damage", list(again), PREDICTED, values)
     return new
 
 

@@ -60,6 +60,11 @@ class Survey:
         return [one for one in self.defects if one.status != "rejected"]
 
     @property
+    def has_boxes(self) -> bool:
+        """Whether it holds any, or its last run would have given them."""
+        return self.runs[-1].gives_boxes or any(one.boxed for one in self.counted)
+
+    @property
     def classes(self) -> list[str]:
         """The classes that some run looked for."""
         return list(dict.fromkeys(key for run in self.runs for key in run.classes))

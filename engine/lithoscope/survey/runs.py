@@ -17,7 +17,7 @@ from lithoscope.packs.manifest import is_linear
 from lithoscope.survey.geopackage import GeoPackage
 from lithoscope.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_COLUMNS = {
     "run_id": "TEXT",
     "format_version": "MEDIUMINT",
@@ -67,10 +67,19 @@ class Run:
     run_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 
+    @property
+    def gives_boxes(self) -> bool:
+        return self.parameters.get("shapes") == "boxes"
+
+
+def has_boxes(key: str, runs: Sequence[Run]) -> bool:
+    """Whether the last run that looked for a class, or else the last of all, gave boxes."""
+    return ([run for run in runs if key in run.classes] or runs)[-1].gives_boxes
+
 
 def has_lines(key: str, runs: Sequence[Run]) -> bool:
-    """Whether a class has centre lines: as its model says, or else as its name does."""
-    saying = [run for run in runs if key in run.classes]
+    """Whether a class's outlines have centre lines: as its model says, or else as its name does."""
+    saying = [run for run in runs if key in run.classes and not run.gives_boxes]
     return key in saying[-1].linear_classes if saying else is_linear(key)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, tostring
 
+from lithoscope.survey.defects import BOX, OUTLINE
 from lithoscope.survey.symbols import Setting, element, line, option, patch, symbol
 from lithoscope.survey.taxonomy import DamageClass, load_taxonomy
 
@@ -21,12 +22,14 @@ STATUSES = {
     "rejected": "Rejected",
     "manual": "Drawn by hand",
 }
+DRAWN_AS = {OUTLINE: "Outline of the damage", BOX: "Box around it"}
 TYPED_FIELDS = {
     "class": "Class",
     "status": "Status",
     "grade": "Grade",
     "material": "Material",
     "note": "Note",
+    "drawn_as": "Drawn as",
 }
 # Each field's label and decimals. They follow from the shape, so nobody types them.
 MEASURED_FIELDS = {
@@ -47,7 +50,14 @@ RECORDED_FIELDS = {
     "damage_id": "Defect",
     "run_id": "Run",
 }
-BOOKKEEPING_FIELDS = ("fid", "predicted_class", "predicted_digest", "shape_digest")
+BOOKKEEPING_FIELDS = (
+    "fid",
+    "predicted_class",
+    "predicted_digest",
+    "predicted_grade",
+    "predicted_material",
+    "shape_digest",
+)
 # What stands for null in a QGIS drop-down.
 NULL_CHOICE = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"
 HAND_DRAWN_DEFAULTS = {"id": "uuid('WithoutBraces')", "status": "'manual'"}
@@ -142,6 +152,7 @@ def _form(classes: Sequence[DamageClass], editable: bool) -> list[Element]:
         "class": _drop_down(terms),
         "status": _drop_down(STATUSES),
         "grade": _drop_down({NULL_CHOICE: "Not graded", **{one.key: one.key for one in GRADES}}),
+        "drawn_as": _drop_down({NULL_CHOICE: "As its shape suggests", **DRAWN_AS}),
         "note": ("TextEdit", {"IsMultiline": True}),
         **{
             name: ("Range", {"Precision": decimals, "AllowNull": True, "Style": "SpinBox"})

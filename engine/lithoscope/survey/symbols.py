@@ -76,18 +76,25 @@ def hatching(colour: str, hatch: str) -> list[Element]:
 
 def outline(colour: str) -> list[Element]:
     """Broken until a person has reviewed the defect, over a pale edge that shows on any stone."""
-    pen = "if(status = 'predicted', 'dash', 'solid')"
-    dashed: Setting = {"active": True, "type": 3, "expression": pen}
-    rules = option({"type": "collection", "properties": {"outlineStyle": dashed}})
-    edge = line(colour, 0.35)
-    edge.append(element("data_defined_properties", [rules]))
+    edge = _defined(line(colour, 0.35), "outlineStyle", "if(status = 'predicted', 'dash', 'solid')")
     return [line("#ffffff", 0.6, alpha=190), edge]
 
 
+def _defined(layer: Element, setting: str, expression: str) -> Element:
+    rule: Setting = {"active": True, "type": 3, "expression": expression}
+    rules = option({"type": "collection", "properties": {setting: rule}})
+    layer.append(element("data_defined_properties", [rules]))
+    return layer
+
+
 def patch(damage: DamageClass) -> Element:
-    """The wash is thin, so that the wall and any other class show through it."""
+    """The wash is thin, so that the wall and any other class show through it. A box has none."""
     fill = wash(damage.colour, 170 if damage.hatch == "solid" else 36)
-    return symbol("fill", fill, *hatching(damage.colour, damage.hatch), *outline(damage.colour))
+    outlined = "attribute('drawn_as') IS NOT 'box'"
+    inside = [
+        _defined(one, "enabled", outlined) for one in (fill, *hatching(damage.colour, damage.hatch))
+    ]
+    return symbol("fill", *inside, *outline(damage.colour))
 
 
 def text_element(tag: str, text: object) -> Element:

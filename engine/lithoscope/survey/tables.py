@@ -9,9 +9,9 @@ from typing import Any
 import shapely
 from rasterio.crs import CRS
 
-from lithoscope.survey.defects import Defect, Measures, digests, multipolygons
+from lithoscope.survey.defects import BOX, OUTLINE, Defect, Measures, digests, multipolygons
 from lithoscope.survey.geopackage import GeoPackage
-from lithoscope.survey.runs import RUN_COLUMNS, Run, has_lines
+from lithoscope.survey.runs import RUN_COLUMNS, Run, has_boxes, has_lines
 from lithoscope.survey.styles import grade_style, layer_style
 from lithoscope.survey.taxonomy import load_taxonomy
 
@@ -23,7 +23,19 @@ DAMAGE = {
     **dict.fromkeys(("status", "note", "run_id"), "TEXT"),
     # The shape that the measures belong to, and the class and shape that the model gave.
     **dict.fromkeys(("shape_digest", "predicted_class", "predicted_digest"), "TEXT"),
+    # A survey of format 1 lacks these, and holds only outlines.
+    **dict.fromkeys(("drawn_as", "predicted_material", "predicted_grade"), "TEXT"),
 }
+# What a run says of a finding besides its class, shape and measures.
+PREDICTED = (
+    "confidence",
+    "material",
+    "predicted_material",
+    "grade",
+    "predicted_grade",
+    "drawn_as",
+    "run_id",
+)
 LINE_MEASURES = tuple(name for name in MEASURES if not name.startswith("area"))
 CRACKS = {
     **dict.fromkeys(("damage_id", "class", "status"), "TEXT"),
@@ -85,21 +97,28 @@ def add_predictions(package: GeoPackage, defects: Sequence[Defect], run: Run) ->
     rows, named = [], []
     for one, digest in zip(defects, digests(shapes), strict=True):
         name = str(uuid.uuid5(IDENTIFIERS, f"{run.image_sha256} {one.key} {digest}"))
-        described = (name, one.key, one.material, one.grade, one.confidence, *one.measures)
-        rows.append((*described, one.status, one.note, run.run_id, digest, one.key, digest))
+        found = (name, one.status, one.note, one.key, one.key, digest, digest, *one.measures)
+        rows.append((*found, *predicted_values(one, run)))
         if one.lines is not None:
             named.append(replace(one, id=name))
-    package.insert("damage", list(DAMAGE), rows, shapes)
+    fields = "id status note class predicted_class shape_digest predicted_digest"
+    package.insert("damage", [*fields.split(), *MEASURES, *PREDICTED], rows, shapes)
     _add_lines(package, named)
 
 
+def predicted_values(one: Defect, run: Run) -> tuple[Any, ...]:
+    """For the fields `PREDICTED`."""
+    drawn_as = BOX if run.gives_boxes else one.drawn_as
+    return one.confidence, one.material, one.material, one.grade, one.grade, drawn_as, run.run_id
+
+
 def store_measures(package: GeoPackage, rowids: Sequence[int], defects: Sequence[Defect]) -> None:
-    """Write the measures, centre lines, id and status of defects, and leave the rest as it is."""
+    """Write what `read_damage` worked out for defects, and leave the rest as it is."""
     rows = [
-        (one.id, one.status, *one.measures, digest)
+        (one.id, one.status, one.drawn_as, *one.measures, digest)
         for one, digest in zip(defects, digests([one.shape for one in defects]), strict=True)
     ]
-    package.update("damage", rowids, ["id", "status", *MEASURES, "shape_digest"], rows)
+    package.update("damage", rowids, ["id", "status", "drawn_as", *MEASURES, "shape_digest"], rows)
     package.delete("cracks", [one.id for one in defects], "damage_id")
     _add_lines(package, [one for one in defects if one.lines is not None])
 
@@ -120,6 +139,7 @@ def read_damage(package: GeoPackage, runs: Sequence[Run], only_stale: bool = Fal
         cracks = package.read("cracks")
         lines = dict(zip(cracks.column("damage_id"), cracks.shapes, strict=True))
     linear = functools.cache(lambda key: has_lines(key, runs))
+    box_runs = {run.run_id for run in runs if run.gives_boxes}
     # A material that a run filled in is no sign of a person.
     filled_in = {None, "", *(run.parameters.get("material") for run in runs)}
     own_columns = [values for name, values in table.columns.items() if name not in DAMAGE]
@@ -129,26 +149,39 @@ def read_damage(package: GeoPackage, runs: Sequence[Run], only_stale: bool = Fal
     for index, (row, values, digest) in enumerate(
         zip(described, measures, digests(table.shapes), strict=True)
     ):
-        name, key, material, grade, confidence, typed, note, run_id, measured, *predicted = row
+        name, key, material, grade, confidence, typed, note, run_id, measured, *predicted = row[:-3]
+        drawn_as, predicted_material, predicted_grade = row[-3:]
         key = str(key or "").strip() or UNCLASSIFIED
         status = str(typed or "").strip().lower() or "manual"
         # Splitting or copying a feature copies its id.
         unnamed = not name or name in taken
         taken.add(name)
         edited = predicted != [key, digest]
-        reclassed = edited and linear(key) != (Measures._make(values).below_resolution is not None)
+        shape = table.shapes[index]
+        if drawn_as in (BOX, OUTLINE):
+            boxed = drawn_as == BOX
+        elif drawn_as:
+            boxed = str(drawn_as).strip().lower().startswith(BOX)
+        elif run_id:
+            boxed = run_id in box_runs
+        else:
+            # Whoever draws four corners among a detector's boxes has drawn one more.
+            boxed = shapely.get_num_coordinates(shape) == 5 and has_boxes(key, runs)
+        redrawn = run_id in box_runs and not boxed
+        lined = Measures._make(values).below_resolution is not None
+        reclassed = (edited or boxed or redrawn) and lined != (linear(key) and not boxed)
         stale = unnamed or status != typed or measured != digest or reclassed
         if only_stale and not stale:
             continue
-        shape = table.shapes[index]
         if edited or not isinstance(shape, shapely.MultiPolygon):
             shape = multipolygons([shape])[0]
             if shape.is_empty:
                 continue
         touched = (
-            bool(edited or unnamed or grade or note)
+            bool(edited or unnamed or redrawn or note)
             or status != "predicted"
-            or material not in filled_in
+            or (grade or None) != predicted_grade
+            or (material not in filled_in and material != predicted_material)
             or any(column[index] not in (None, "") for column in own_columns)
         )
         defect = Defect(
@@ -164,6 +197,8 @@ def read_damage(package: GeoPackage, runs: Sequence[Run], only_stale: bool = Fal
             note or None,
             run_id,
             edited,
+            bool(boxed),
+            graded_by_model=bool(grade) and grade == predicted_grade,
         )
         stored.append(Stored(table.rowids[index], defect, touched, stale, *predicted))
     return stored

@@ -23,8 +23,9 @@ from lithoscope.survey.tables import (
 )
 from lithoscope.survey.totals import ClassTotal, Totals
 
-TOTALS = """SELECT class, count(*), total(area_px), sum(area_m2), total(length_px), sum(length_m)
-    FROM damage WHERE status IS NOT 'rejected' AND class NOT NULL GROUP BY class"""
+TOTALS = """SELECT class, drawn_as IS 'box',
+    count(*), total(area_px), sum(area_m2), total(length_px), sum(length_m)
+    FROM damage WHERE status IS NOT 'rejected' AND class NOT NULL GROUP BY 1, 2"""
 
 
 class Findings(Protocol):
@@ -112,8 +113,10 @@ def _finish(
     run, grid = runs[-1], runs[-1].grid
     package.insert("coverage", ["run_id"], [[run.run_id]], multipolygons([grid.to_map(seen)]))
     write_run(package, path, run)
-    sums = {key: values for key, *values in package.execute(TOTALS)}
-    keys = list(dict.fromkeys([*(key for one in runs for key in one.classes), *sums]))
+    sums = {(key, bool(boxed)): values for key, boxed, *values in package.execute(TOTALS)}
+    keys = list(
+        dict.fromkeys([*(key for one in runs for key in one.classes), *(key for key, _ in sums)])
+    )
     store_styles(package, keys)
 
     coverage = read_coverage(package)
@@ -124,12 +127,15 @@ def _finish(
         pixels, square_metres = grid.areas([grid.to_pixels(whole)])
         return float(pixels[0]), float(square_metres[0])
 
-    nothing = 0.0 if grid.scale.known else None
+    nothing = (0, 0.0, 0.0 if grid.scale.known else None, 0.0, None)
     classes = {}
     for key in keys:
-        count, area_px, area_m2, length_px, length_m = sums.get(key, (0, 0.0, nothing, 0.0, None))
+        count, area_px, area_m2, length_px, length_m = sums.get((key, False), nothing)
+        boxes = sums.get((key, True), nothing)[:3]
         whole = area_seen({one.run_id for one in runs if key in one.classes})[0]
         percent = 100 * area_px / whole if whole else 0.0
-        classes[key] = ClassTotal(count, area_px, area_m2, length_px, length_m, percent)
+        classes[key] = ClassTotal(
+            count + boxes[0], area_px, area_m2, length_px, length_m, percent, *boxes
+        )
     seen_px, seen_m2 = area_seen(set())
     return Totals(classes, round(seen_px), None if np.isnan(seen_m2) else seen_m2, kept)

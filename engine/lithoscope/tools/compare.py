@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 from lithoscope import progress
+from lithoscope.survey.totals import BOXES_ARE_NOT_DAMAGE
 from lithoscope.tools.declaration import About, tool
 
 
@@ -13,6 +14,7 @@ from lithoscope.tools.declaration import About, tool
 class CompareResult:
     output: Path
     changes: dict[str, int]
+    box_count: int
     alerts: dict[str, int]
     alert_count: Annotated[int, About("Defects with an alert")]
     registered_on: str
@@ -24,6 +26,8 @@ class CompareResult:
         size = self.level_of_detection_mm
         level = f"{size:.1f} mm" if size else f"{self.level_of_detection_px:.1f} px"
         lines = [", ".join(f"{n} {name.replace('_', ' ')}" for name, n in self.changes.items())]
+        if self.box_count:
+            lines.append(f"Compared as boxes: {self.box_count:,}. {BOXES_ARE_NOT_DAMAGE}")
         lines += [f"Alert: {text} ({count})" for text, count in self.alerts.items()]
         lines.append(f"Registered on the {self.registered_on}. Level of detection: {level}")
         return "\n".join([*lines, f"Changes: {self.output}"])
@@ -55,6 +59,7 @@ def compare(
     from lithoscope.change.comparison import compare_surveys, model_of
     from lithoscope.change.matching import CHANGES
     from lithoscope.change.writing import write_changes
+    from lithoscope.survey.defects import BOX
     from lithoscope.survey.folders import check_replaceable
     from lithoscope.survey.reading import read_survey
 
@@ -78,6 +83,7 @@ def compare(
     result = CompareResult(
         output=output,
         changes={name: sum(row["change"] == name for row in found.rows) for name in CHANGES},
+        box_count=sum(row["drawn_as"] == BOX for row in found.rows),
         alerts=dict(Counter(row["alert"] for row in found.rows if row["alert"])),
         alert_count=sum(bool(row["alert"]) for row in found.rows),
         registered_on=found.registration.by,

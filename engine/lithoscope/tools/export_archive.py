@@ -7,6 +7,7 @@ from typing import Annotated
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError
 from lithoscope.storage import staged_folder
+from lithoscope.survey.totals import describe_count
 from lithoscope.tools import assessment_options as options
 from lithoscope.tools.declaration import About, tool
 from lithoscope.tools.report import report
@@ -16,9 +17,10 @@ from lithoscope.tools.report import report
 class ExportArchiveResult:
     output: Path
     count: Annotated[int, About("Number of defects")]
+    box_count: int
 
     def summary(self) -> str:
-        return f"{self.count:,} defects\nPackage: {self.output}"
+        return f"{describe_count(self.count, self.box_count)}\nPackage: {self.output}"
 
 
 @tool("Package for an archive", group="Hand-over")
@@ -67,4 +69,4 @@ def export_archive(
             report(survey, output=data / "report.pdf", title=title, rules=rules, taxonomy=taxonomy)
         facts = {"Source-Organization": creator, "External-Description": title}
         bag.seal(folder, facts | {"External-Identifier": identifier})
-    return ExportArchiveResult(output, len(handover.defects))
+    return ExportArchiveResult(output, len(handover.defects), handover.box_count)

@@ -8,6 +8,7 @@ from typing import Annotated
 from lithoscope import progress
 from lithoscope.errors import require_extra
 from lithoscope.storage import staged_file
+from lithoscope.survey.totals import describe_count
 from lithoscope.tools import assessment_options as options
 from lithoscope.tools.declaration import About, tool
 
@@ -19,12 +20,14 @@ LONGEST_SIDE = 8000
 class ExportDxfResult:
     output: Path
     count: Annotated[int, About("Number of defects")]
+    box_count: int
     unit: str
     image: Annotated[Path | None, About("Placed image", kind="file")]
 
     def summary(self) -> str:
         beside = f"\nKeep beside it: {self.image}" if self.image else ""
-        return f"{self.count:,} defects, in {self.unit}\nPlan: {self.output}{beside}"
+        count = describe_count(self.count, self.box_count)
+        return f"{count}, in {self.unit}\nPlan: {self.output}{beside}"
 
 
 @tool("Export to DXF", group="Hand-over", extra="export")
@@ -67,6 +70,6 @@ def export_dxf(
         with progress.step(0.2, 0.7):
             plan.add_defects(defects)
         title = handover.survey.building or survey.stem
-        plan.add_legend(title, list(dict.fromkeys(one.key for one in defects)))
+        plan.add_legend(title, defects)
         plan.write(stack.enter_context(staged_file(output)))
-    return ExportDxfResult(output, len(defects), plan.unit, copy)
+    return ExportDxfResult(output, len(defects), handover.box_count, plan.unit, copy)

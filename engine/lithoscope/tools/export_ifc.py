@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError, require_extra
 from lithoscope.storage import staged_file
+from lithoscope.survey.totals import describe_count
 from lithoscope.tools import assessment_options as options
 from lithoscope.tools.declaration import About, tool
 from lithoscope.tools.options import FrameFile
@@ -21,13 +22,14 @@ ASTRAY = 20_000
 class ExportIfcResult:
     output: Path
     count: Annotated[int, About("Number of defects")]
+    box_count: int
     schema: str
     unrelated: list[str]
     bcf: Path | None
     topics: int
 
     def summary(self) -> str:
-        lines = [f"{self.count:,} defects, as {self.schema}"]
+        lines = [f"{describe_count(self.count, self.box_count)}, as {self.schema}"]
         if self.unrelated:
             some = ", ".join(self.unrelated[:10]) + ", …" * (len(self.unrelated) > 10)
             lines.append(f"On no element ({len(self.unrelated):,}): {some}")
@@ -128,4 +130,6 @@ def export_ifc(
         progress.warn(
             f"{len(unrelated):,} of {len(defects):,} defects lie on no element of {host}."
         )
-    return ExportIfcResult(output, len(defects), model.file.schema, unrelated, bcf, topics)
+    return ExportIfcResult(
+        output, len(defects), handover.box_count, model.file.schema, unrelated, bcf, topics
+    )

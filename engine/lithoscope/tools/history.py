@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError
 from lithoscope.storage import staged_file
+from lithoscope.survey.totals import BOXES
 from lithoscope.tools.declaration import About, tool
 
 
@@ -22,7 +23,9 @@ class HistoryResult:
         lines = [f"{self.count} surveys"]
         for one in self.trends:
             reach = "" if one["uncertainty"] is None else f" ± {one['uncertainty']:.3f}"
-            name = f"{one['building']} {one['class']}".strip()
+            name = f"{one['building']} {one['class']}".strip() + ", in boxes" * (
+                one["counts"] == BOXES
+            )
             lines.append(f"  {name}: {one['percent_per_year']:+.3f}{reach}% of the area a year")
         lines += [f"Alert: {self.alert}"] if self.alert else []
         return "\n".join([*lines, f"Table: {self.output}", f"Chart: {self.chart}"])
@@ -86,8 +89,10 @@ def history(
     with staged_file(chart) as draft:
         draft.write_bytes(draw_history(trends, log, sensor_limit))
         write_table(output, Sheet("History", list(rows[0]), [list(row.values()) for row in rows]))
-    names = ("building", "class", "percent_per_year", "uncertainty")
-    sloped = [(one.building, one.key, *one.per_year) for one in trends if len(one.days) > 1]
+    names = ("building", "class", "counts", "percent_per_year", "uncertainty")
+    sloped = [
+        (one.building, one.key, one.counts, *one.per_year) for one in trends if len(one.days) > 1
+    ]
     return HistoryResult(
         output=output,
         count=len({row["survey"] for row in rows}),

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from lithoscope import progress
+from lithoscope.survey.totals import BOXES_ARE_NOT_DAMAGE
 from lithoscope.tools import assessment_options as options
 from lithoscope.tools.declaration import About, tool
 
@@ -13,7 +14,10 @@ WORST_LISTED = 5
 
 @dataclass(frozen=True)
 class QuantifyResult:
-    """`classes` and `worst` are rows of the tables `classes` and `units`."""
+    """`classes` and `worst` are rows of the tables `classes` and `units`.
+
+    What is damaged is measured on outlines alone, and is None if there are only boxes.
+    """
 
     output: Path
     table: Path | None
@@ -21,7 +25,10 @@ class QuantifyResult:
     count: Annotated[int, About("Number of defects")]
     seen_m2: Annotated[float | None, About("Area seen", unit="m²")]
     damaged_m2: Annotated[float | None, About("Area damaged", unit="m²")]
-    damaged_percent: Annotated[float, About("Share damaged", unit="%")]
+    damaged_percent: Annotated[float | None, About("Share damaged", unit="%")]
+    counts: str
+    box_count: int
+    boxed_m2: Annotated[float | None, About("Area in boxes", unit="m²")]
     cost: Annotated[float | None, About("Cost of the priced work")]
     unpriced: list[str]
     conditions: dict[str, int]
@@ -29,20 +36,28 @@ class QuantifyResult:
     worst: list[dict[str, Any]]
 
     def summary(self) -> str:
-        area = (
-            "" if self.seen_m2 is None else f" ({self.damaged_m2:,.3f} of {self.seen_m2:,.2f} m²)"
-        )
-        lines = [f"Damaged: {self.damaged_percent:.2f}% of the area seen{area}"]
+        lines = []
+        if self.damaged_percent is not None:
+            area = f" ({self.damaged_m2:,.3f} of {self.seen_m2:,.2f} m²)" if self.seen_m2 else ""
+            what = "Damaged, in outlines" if self.box_count else "Damaged"
+            lines.append(f"{what}: {self.damaged_percent:.2f}% of the area seen{area}")
+        if self.box_count:
+            area = f", over {self.boxed_m2:,.3f} m²" if self.boxed_m2 else ""
+            lines.append(f"Boxes: {self.box_count:,}{area}. {BOXES_ARE_NOT_DAMAGE}")
         width = max(map(len, self.classes), default=0)
         for key, row in self.classes.items():
-            share = "not seen" if row["percent"] is None else f"{row['percent']:.2f}%"
+            shares = [] if row["percent"] is None else [f"{row['percent']:.2f}%"]
+            if row.get("box_count"):
+                shares.append(f"{row['box_count']} in boxes over {row['boxed_percent']:.2f}%")
+            share = ", ".join(shares) or "not seen"
             lines.append(f"  {key:<{width}}  {row['count'] or 0:>5} found, {share}")
         lines.append(
             "Units: " + ", ".join(f"{n} {name}" for name, n in self.conditions.items() if n)
         )
         if self.unit_count > 1 and self.worst:
-            named = (f"{row['unit']} ({row['damaged_percent']:.1f}%)" for row in self.worst)
-            lines.append(f"Most damaged: {', '.join(named)}")
+            named = (f"{row['unit']} ({row['marked_percent']:.1f}%)" for row in self.worst)
+            what = "Most marked, with boxes" if self.box_count else "Most damaged"
+            lines.append(f"{what}: {', '.join(named)}")
         if self.cost is not None:
             lines.append(f"Cost: {self.cost:,.2f}" + " (not all priced)" * bool(self.unpriced))
         lines.append(f"Quantities: {self.output}")
@@ -81,7 +96,8 @@ def quantify(
     the total counts the area once. Defects are graded I to III, units are put in the condition
     classes CC0 to CC3 and ranked, and the treatments proposed make a bill of quantities.
 
-    The thresholds are our defaults, not a standard's. A grade that a person gave always wins.
+    The thresholds are our defaults, not a standard's. A grade that a person or a detector gave
+    wins. Boxes are counted, and their area is given apart: it is neither graded nor priced.
     """
     from lithoscope.quantities import columns
     from lithoscope.quantities.assessment import load_policy
@@ -103,7 +119,10 @@ def quantify(
     sheet = columns.class_sheet(found)
     *classes, whole = (dict(zip(sheet.header, row, strict=True)) for row in sheet.rows)
     names = [name for one in found.assessments for name in one.units.names]
-    percent = found.by_unit.damaged.percent
+    percent, marked = (
+        columns.listed(found.by_unit.damaged.percent),
+        found.by_unit.damaged.marked_percent,
+    )
     levels = {**dict(enumerate(CONDITIONS)), -1: "not seen"}
     return QuantifyResult(
         output=output,
@@ -113,13 +132,20 @@ def quantify(
         seen_m2=whole["seen_m2"],
         damaged_m2=whole["area_m2"],
         damaged_percent=whole["percent"],
+        counts=whole["counts"],
+        box_count=whole.get("box_count", 0),
+        boxed_m2=whole.get("boxed_m2"),
         cost=found.cost,
         unpriced=list(dict.fromkeys(item.treatment for item in found.unpriced)),
         conditions={name: int((found.condition == level).sum()) for level, name in levels.items()},
         classes={row.pop("class"): row for row in classes},
         worst=[
-            {"unit": names[unit], "damaged_percent": float(percent[unit])}
+            {
+                "unit": names[unit],
+                "damaged_percent": percent[unit],
+                "marked_percent": float(marked[unit]),
+            }
             for unit in found.ranking[:WORST_LISTED]
-            if percent[unit] > 0
+            if marked[unit] > 0
         ],
     )

@@ -42,7 +42,8 @@ def write_survey(path: Path, handover: Handover, image: Path | None) -> None:
     place = {rowid: at for at, rowid in enumerate(table.rowids)}
     own = {name: kinds[name] or "TEXT" for name in table.columns if name not in tables.DAMAGE}
     fields = ["class", "material", "grade", "confidence", "note", "run_id"]
-    fields += ["predicted_class", "predicted_digest", *own]
+    copied = [*(name for name in tables.DAMAGE if name.startswith("predicted_")), *own]
+    columns = [table.column(name) for name in copied]
     values = [
         (
             one.key,
@@ -51,16 +52,14 @@ def write_survey(path: Path, handover: Handover, image: Path | None) -> None:
             one.confidence,
             one.note,
             one.run_id,
-            row.predicted_class,
-            row.predicted_digest,
-            *tuple(table.columns[name][place[row.rowid]] for name in own),
+            *(column[place[row.rowid]] for column in columns),
         )
         for one, row in zip(handover.defects, rows, strict=True)
     ]
     with new_geopackage(path) as package:
         tables.ensure_layers(package, survey.grid.crs)
         package.ensure_table("damage", own)
-        package.insert("damage", fields, values, [one.shape for one in handover.defects])
+        package.insert("damage", fields + copied, values, [one.shape for one in handover.defects])
         tables.store_measures(package, range(1, len(values) + 1), handover.defects)
         seen = [(run_id, shape) for run_id, shape in survey.coverage if not shape.is_empty]
         package.insert("coverage", ["run_id"], [row[:1] for row in seen], [row[1] for row in seen])

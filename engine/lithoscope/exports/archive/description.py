@@ -51,6 +51,7 @@ def describe(
         "today": date.today().isoformat(),
         "survey": survey,
         "count": len(handover.defects),
+        "box_count": handover.box_count,
         "review": Counter(one.status for one in survey.defects),
         "classes": classes,
         "marks": MARKS,
@@ -128,8 +129,16 @@ def _arches(handover: Handover) -> Sheet:
                 survey.date,
                 handover.policy.taxonomy.describe(one.key).term,
             ),
-            *(one.grade, one.material, one.status, one.measures.area_m2, one.note, place),
+            *(
+                one.grade,
+                one.material,
+                one.status,
+                None if one.boxed else one.measures.area_m2,
+                one.note,
+                place,
+            ),
+            *(one.drawn_as, one.measures.area_m2 if one.boxed else None),
         )
         for one, place in zip(defects, places, strict=True)
     ]
-    return Sheet("", header.split(), rows)
+    return Sheet("", [*header.split(), "drawn_as", "boxed_m2"], rows)

@@ -20,6 +20,7 @@ from lithoscope.survey.taxonomy import DamageClass
 from lithoscope.version import __version__
 
 PROPERTY_SET, QUANTITY_SET = "Lithoscope_Damage", "Lithoscope_Quantities"
+BOX_TRANSPARENCY = 0.7
 
 
 def global_id(name: str) -> str:
@@ -70,7 +71,7 @@ class Writer:
         return self._make(kind, global_id(name), self._history, None, mark, **attributes)
 
     def _element(self, defect: Defect, look: DamageClass, feature: bool) -> Entity:
-        place, shape = self._solids.shape(defect.shape, self._style(look))
+        place, shape = self._solids.shape(defect.shape, self._style(look, defect.boxed))
         kind = "IfcSurfaceFeature" if feature else "IfcBuildingElementProxy"
         made = self._rooted(kind, defect.id, ObjectPlacement=place, Representation=shape)
         made.Name, made.ObjectType, made.Tag = look.term[:255], "Damage", defect.id[:255]
@@ -84,6 +85,7 @@ class Writer:
             "Class": defect.key,
             "Term": look.term,
             "Status": defect.status,
+            "DrawnAs": defect.drawn_as,
             "Grade": defect.grade,
             "Material": defect.material,
             "Treatment": treatment,
@@ -99,7 +101,9 @@ class Writer:
             "Width": (size.width_mm or 0) / 1000,
             "MaxWidth": (size.max_width_mm or 0) / 1000,
         }
-        quantities = [self._make("IfcQuantityArea", "Area", None, None, area * self._square_metre)]
+        # A schedule that adds up areas must not take in boxes.
+        named = "BoxArea" if defect.boxed else "Area"
+        quantities = [self._make("IfcQuantityArea", named, None, None, area * self._square_metre)]
         quantities += [
             self._make("IfcQuantityLength", name, None, None, value * metre)
             for name, value in lengths.items()
@@ -159,10 +163,13 @@ class Writer:
         same = next((one for one in found if (one.Source, one.Edition, one.Name) == source), None)
         return same or self._make("IfcClassification", *source[:2], None, source[2])
 
-    def _new_style(self, look: DamageClass) -> Entity:
+    def _new_style(self, look: DamageClass, boxed: bool) -> Entity:
         colour = self._make("IfcColourRgb", None, *(value / 255 for value in look.rgb))
         shading = self._make(
-            "IfcSurfaceStyleRendering", colour, 0.0, ReflectanceMethod="NOTDEFINED"
+            "IfcSurfaceStyleRendering",
+            colour,
+            BOX_TRANSPARENCY * boxed,
+            ReflectanceMethod="NOTDEFINED",
         )
         style = self._make("IfcSurfaceStyle", look.term[:255], "BOTH", [shading])
         return (

@@ -7,7 +7,7 @@
 {% for one in classes %}
   <dc:subject>{{ one.term }}</dc:subject>
 {% endfor %}
-  <dc:description>A survey of visible damage, with {{ count }} defects, of which {{ review.predicted }} are unreviewed predictions.</dc:description>
+  <dc:description>A survey of visible damage, with {{ count }} defects, of which {{ review.predicted }} are unreviewed predictions{% if box_count %} and {{ box_count }} are marked by a box, not an outline{% endif %}.</dc:description>
   <dc:date>{{ survey.date or today }}</dc:date>
   <dc:type>Dataset</dc:type>
   <dc:format>application/geopackage+sqlite3</dc:format>
