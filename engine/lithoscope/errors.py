@@ -8,7 +8,7 @@ EXTRA_MODULES = {
     "cluster": ("distributed",),
     "export": ("ifcopenshell", "ezdxf"),
     "mmseg": ("mmseg", "mmengine", "mmcv", "ftfy", "regex"),
-    "train": ("torch", "timm", "onnx"),
+    "train": ("torch", "timm", "pytorch_grad_cam"),
     "yolo": ("ultralytics",),
 }
 

@@ -35,9 +35,10 @@ def load_runtime(pack: Pack, device: str) -> Runtime:
     wants_gpu = gpu_hardware() is not None if device == "auto" else device != "cpu"
     if wants_gpu and pack.network and (gpu := torch_gpu()) and device in ("auto", gpu):
         from lithoscope.inference.torch_runtime import TorchRuntime
-        from lithoscope.networks.loading import load_network
+        from lithoscope.networks.loading import can_load_network, load_network
 
-        return TorchRuntime(load_network(pack), gpu, pack.tile_size)
+        if can_load_network(pack):
+            return TorchRuntime(load_network(pack), gpu, pack.tile_size)
 
     from lithoscope.inference.onnx_runtime import OnnxRuntime, onnx_devices
 
@@ -57,7 +58,7 @@ def load_runtime(pack: Pack, device: str) -> Runtime:
 
 def load_judge(pack: Pack, device: str) -> Runtime:
     """The careful stage: in torch if the first stage runs there, else in INT8 on the CPU."""
-    if device == "cpu" or device != torch_gpu():
+    if device == "cpu" or not pack.network or device != torch_gpu():
         return OnnxJudge(pack)
     from lithoscope.inference.torch_runtime import TorchRuntime
     from lithoscope.networks.loading import load_careful_network

@@ -83,7 +83,10 @@ class NetworkSegmenter:
             scores = np.exp(scores - scores.max(axis=0))
             scores /= scores.sum(axis=0)
         if pack.channels:
-            scores = scores[list(pack.channels)]
+            first, count = pack.channels[0], len(pack.channels)
+            in_order = pack.channels == tuple(range(first, first + count))
+            # A slice saves copying the tile.
+            scores = scores[slice(first, first + count) if in_order else list(pack.channels)]
         if pack.activation != "sigmoid":
             scores = np.clip(scores, CERTAIN, 1 - CERTAIN)
             scores = np.log(scores / (1 - scores))

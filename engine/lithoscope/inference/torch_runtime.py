@@ -53,3 +53,18 @@ class TorchRuntime:
                 "or choose the device cpu."
             ) from error
         return output.float().numpy()
+
+
+class LearningRuntime:
+    """A network between rounds of its training, which must be left as it is."""
+
+    workers = batch_size = 1
+
+    def __init__(self, network: torch.nn.Module, device: str) -> None:
+        self._network, self.device = network, device
+        self._turn = threading.Lock()
+
+    def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        with self._turn, torch.no_grad():
+            tensors = [torch.from_numpy(one).to(self.device) for one in inputs]
+            return self._network(*tensors).cpu().numpy()

@@ -2,19 +2,22 @@
 
 import copy
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
-from lithoscope.errors import LithoscopeError
+from lithoscope.errors import LithoscopeError, has_extra
 from lithoscope.inference.careful import FOUNDATION_GRAPH, HEAD_GRAPH
 from lithoscope.inference.foundation import WINDOW
 from lithoscope.networks.careful import CarefulHead, CarefulNetwork
 from lithoscope.networks.dino import SIDE, WIDTH, Dino
 from lithoscope.networks.export import to_onnx
+from lithoscope.networks.papers.network import ARCHITECTURES
+from lithoscope.networks.papers.saving import load_paper_network
 from lithoscope.networks.small import SmallNetwork
-from lithoscope.networks.stage import Stage
+from lithoscope.networks.stage import Stage, enlarged
 from lithoscope.networks.weights import WEIGHTS, restore_weights
 from lithoscope.packs.manifest import Pack
 from lithoscope.packs.writing import write_pack
@@ -41,6 +44,33 @@ class Stages:
         return {"careful": self.head, "small": self.small} if self.head else {"small": self.small}
 
 
+def after_background(class_count: int) -> tuple[int, ...]:
+    """The classes' channels. Deepness gives every pixel one, so the first is for sound wall."""
+    return tuple(range(1, class_count + 1))
+
+
+class _WithBackground(nn.Module):
+    def __init__(self, small: SmallNetwork) -> None:
+        super().__init__()
+        self.small = small
+
+    def forward(self, image: Tensor) -> Tensor:
+        logits = self.small.half_size_logits(image)
+        return enlarged(torch.cat([logits[:, :1] * 0, logits], dim=1))
+
+
+def _first_stage(small: Any, pack: Pack) -> nn.Module:
+    return _WithBackground(small) if pack.channels else small
+
+
+def is_paper_network(pack: Pack) -> bool:
+    return str(pack.network.get("architecture")) in ARCHITECTURES
+
+
+def can_load_network(pack: Pack) -> bool:
+    return pack.network == NETWORK_DESCRIPTION or (is_paper_network(pack) and has_extra("mmseg"))
+
+
 def load_stages(pack: Pack) -> Stages:
     if pack.network != NETWORK_DESCRIPTION:
         raise LithoscopeError(
@@ -54,7 +84,9 @@ def load_stages(pack: Pack) -> Stages:
 
 def load_network(pack: Pack) -> nn.Module:
     """The first stage, with the same input and output as `model.onnx`."""
-    return load_stages(pack).small
+    if is_paper_network(pack):
+        return load_paper_network(pack)
+    return _first_stage(load_stages(pack).small, pack)
 
 
 def load_careful_network(pack: Pack) -> nn.Module:
@@ -76,4 +108,6 @@ def save_stages(stages: Stages, pack: Pack) -> None:
         features = torch.zeros(1, WIDTH * len(pack.foundation.taps), SIDE, SIDE)
         graph = to_onnx(networks["careful"], {"windows": window, "features": features})
         (pack.folder / HEAD_GRAPH).write_bytes(graph.SerializeToString())
-    write_pack(pack, to_onnx(networks["small"], {"image": window}, any_size=True))
+    write_pack(
+        pack, to_onnx(_first_stage(networks["small"], pack), {"image": window}, any_size=True)
+    )

@@ -73,7 +73,7 @@ def _as_pack(path: Path, runtime: OnnxRuntime) -> Pack:
     return Pack(
         classes=tuple(PackClass(names[i], threshold, linear=is_linear(names[i])) for i in channels),
         channels=channels,
-        activation=_activation(scores, has_background=len(channels) < len(names)),
+        activation=setting("activation") or _activation(scores, len(channels) < len(names)),
         **settings,
     )
 

@@ -45,6 +45,7 @@ def _deepness_settings(pack: Pack, graph: onnx.ModelProto) -> dict[str, Any]:
     count = max(max(named) + 1, shape[1].dim_value if len(shape) == 4 else 0)
     return settings | {
         "model_type": "Segmentor",
+        "activation": pack.activation,
         "class_names": {channel: named.get(channel, "background") for channel in range(count)},
         # Deepness compares this with the output as it comes, and a logit of 0 is one half.
         "seg_thresh": threshold if pack.activation == "none" else 0,

@@ -38,3 +38,30 @@ Seed = Annotated[
         advanced=True,
     ),
 ]
+Denoise = Annotated[
+    float | None,
+    About(
+        "Denoise",
+        "Smooth away differences up to this size. Like contrast and brightness, it is recorded "
+        "in the pack and repeated whenever that runs.",
+        unit="grey levels",
+        minimum=0,
+        maximum=255,
+        advanced=True,
+    ),
+]
+Contrast = Annotated[
+    float | None,
+    About("Contrast", "A factor about mid-grey.", minimum=0.1, maximum=10, advanced=True),
+]
+Brightness = Annotated[
+    float | None,
+    About(
+        "Brightness",
+        "Added to every pixel.",
+        unit="grey levels",
+        minimum=-255,
+        maximum=255,
+        advanced=True,
+    ),
+]

@@ -15,14 +15,15 @@ Marks = tuple[Mark, Mark]
 """One class's marks by default and with `--fast`."""
 
 
-def class_score(linear: bool, before: Marks, after: Marks) -> ClassScore:
+def class_score(linear: bool, before: Marks | None, after: Marks) -> ClassScore:
     if after[0].score is not None:
         measure = "centre-line F1" if linear else "IoU"
     elif after[0].pixels.total:
         measure = "share of sound ground left alone"
     else:
         return ClassScore("not measured", None, None, None, None)
-    return ClassScore(measure, before[0].merit, after[0].merit, before[1].merit, after[1].merit)
+    was, fast_was = (mark.merit for mark in before) if before else (None, None)
+    return ClassScore(measure, was, after[0].merit, fast_was, after[1].merit)
 
 
 def write_card(pack: Pack, origin: str, method: str, scores: Mapping[str, ClassScore]) -> None:

@@ -1,6 +1,5 @@
 """The recipe under `train` and the starter: the careful stage, then the small one as its pupil."""
 
-import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,8 @@ from lithoscope.networks.dino import Dino
 from lithoscope.networks.loading import Stages, save_stages
 from lithoscope.packs.manifest import Pack
 from lithoscope.training.checkpoints import Checkpoint
-from lithoscope.training.exams import Examiner
+from lithoscope.training.distillation import Teacher
+from lithoscope.training.exams import Examiner, best_shifts, mean_score
 from lithoscope.training.lessons import Lesson
 from lithoscope.training.loop import Schedule
 from lithoscope.training.rounds import take_course
@@ -25,6 +25,9 @@ from lithoscope.training.tutor import SMALL_CROP, Tutor, batches, pooled, smalle
 
 # Lessons kept for reuse. With their features they take a megabyte each.
 POOL = 1200
+# A heavy teacher's lesson costs as much as some fifty training passes over it.
+TEACHER_USES = 24
+TEACHER_POOL = 64
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Course:
     seed: int = 0
     device: str = "cpu"
     class_weights: tuple[float, ...] = ()
+    teacher: Teacher | None = None
 
     def run(self, checkpoint: Checkpoint) -> None:
         """Leave each stage at its best checkpoint, going on from `checkpoint` if it holds any."""
@@ -63,9 +67,7 @@ class Course:
 
     def _examine(self, name: str) -> float | None:
         save_stages(self.stages, self.pack)
-        marks = self.examiner.marks(self.pack, self.windows, name)
-        scores = [mark.score for mark in marks if mark.score is not None]
-        return statistics.mean(scores) if scores else None
+        return mean_score(self.examiner.marks(self.pack, self.windows, name))
 
     def _batches(self, name: str, rng: np.random.Generator) -> Iterator[list[Lesson]]:
         head = self.stages.head
@@ -76,6 +78,16 @@ class Course:
                 pooled(lambda one: tutor.with_features(tutor.plain(one)), rng, uses=4, most=POOL)
             )
         fresh = (tutor.plain(rng, SMALL_CROP) for _ in count())
+        if teacher := self.teacher:
+            taught = pooled(
+                lambda one: teacher.annotated(
+                    tutor.plain(one, max(SMALL_CROP, teacher.lesson_size))
+                ),
+                rng,
+                uses=TEACHER_USES,
+                most=TEACHER_POOL,
+            )
+            return batches(fresh, smaller(taught, rng))
         if head is None:
             return batches(fresh)
         head.eval()
@@ -95,5 +107,5 @@ def training_foundation(pack: Pack, examiner: Examiner, device: str) -> Runtime 
 def calibrate(pack: Pack, stages: Stages, examiner: Examiner, windows: Sequence[Example]) -> None:
     """Give each stage of a saved pack its own best thresholds, by shifting its logits."""
     for name, stage in stages.by_name.items():
-        stage.shift_logits(examiner.best_shifts(pack, windows, name))
+        stage.shift_logits(best_shifts(examiner.segmenter(pack, name), windows))
     save_stages(stages, pack)

@@ -12,7 +12,7 @@ from lithoscope.errors import LithoscopeError
 from lithoscope.inference.careful import FOUNDATION_GRAPH
 from lithoscope.inference.foundation import WINDOW
 from lithoscope.inference.loading import gpu_hardware, torch_gpu
-from lithoscope.networks.loading import Stages, load_stages, save_stages
+from lithoscope.networks.loading import Stages, after_background, load_stages, save_stages
 from lithoscope.networks.small import ENCODER
 from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, is_linear
@@ -67,6 +67,7 @@ def draft_pack(
         network_file=folder / NETWORK,
         name=name,
         classes=tuple(classes),
+        channels=after_background(len(classes)),
         pixel_size_mm=size and float(f"{size:.6g}"),
         pixel_size_range_mm=(round(size / 16, 4), round(size * 2, 4)) if size else (),
     )

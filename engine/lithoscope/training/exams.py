@@ -1,6 +1,7 @@
 """Scores a pack on a few labelled windows, and finds the thresholds that suit them."""
 
 import hashlib
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -87,20 +88,30 @@ class Examiner:
         return CarefulSegmenter(first, judge, everywhere=stage == "careful")
 
     def marks(self, pack: Pack, windows: Sequence[Example], stage: str | None = None) -> list[Mark]:
-        return [row[0] for row in sit(self.segmenter(pack, stage), windows, (0.0,))]
+        return marks_of(self.segmenter(pack, stage), windows)
 
     def both_ways(self, pack: Pack, windows: Sequence[Example]) -> list[tuple[Mark, Mark]]:
         """Each class's marks by default and with `--fast`."""
         return list(zip(self.marks(pack, windows), self.marks(pack, windows, "small"), strict=True))
 
-    def best_shifts(self, pack: Pack, windows: Sequence[Example], stage: str) -> list[float]:
-        """What to add to each class's logits so that its threshold serves these windows best."""
 
-        def worth(trial: tuple[Mark, float]) -> float:
-            return (trial[0].score or 0.0) - SHIFT_COST * abs(trial[1])
+def marks_of(segmenter: Segmenter, windows: Sequence[Example]) -> list[Mark]:
+    return [row[0] for row in sit(segmenter, windows, (0.0,))]
 
-        table = sit(self.segmenter(pack, stage), windows, SHIFTS)
-        return [max(zip(row, SHIFTS, strict=True), key=worth)[1] for row in table]
+
+def mean_score(marks: Iterable[Mark]) -> float | None:
+    scores = [mark.score for mark in marks if mark.score is not None]
+    return statistics.mean(scores) if scores else None
+
+
+def best_shifts(segmenter: Segmenter, windows: Sequence[Example]) -> list[float]:
+    """What to add to each class's logits so that its threshold serves these windows best."""
+
+    def worth(trial: tuple[Mark, float]) -> float:
+        return (trial[0].score or 0.0) - SHIFT_COST * abs(trial[1])
+
+    table = sit(segmenter, windows, SHIFTS)
+    return [max(zip(row, SHIFTS, strict=True), key=worth)[1] for row in table]
 
 
 def sit(

@@ -7,12 +7,14 @@ from pathlib import Path
 import torch
 
 from lithoscope import progress
-from lithoscope.datasets.pictures import LabelledSet
-from lithoscope.packs.manifest import MANIFEST, Pack
+from lithoscope.datasets.pictures import LabelledPicture, LabelledSet
+from lithoscope.inference.loading import load_segmenter
+from lithoscope.packs.manifest import MANIFEST, Pack, Preprocessing
 from lithoscope.storage import checksum, staged_folder
 from lithoscope.training.cards import CURVES, class_score, draw_curves, write_card
 from lithoscope.training.checkpoints import Checkpoint
 from lithoscope.training.course import Course, calibrate
+from lithoscope.training.distillation import Teacher
 from lithoscope.training.drafts import class_for, draft_pack, draft_stages
 from lithoscope.training.exams import Examiner
 from lithoscope.training.loop import Schedule
@@ -28,6 +30,10 @@ FROZEN_SHARE = 0.05
 CLOSING_SHARE = 0.08
 EXAM_WINDOWS_A_MINUTE = 40
 MOST_EXAM_WINDOWS = 400
+VALIDATION_METHOD = (
+    "On a sample of {} validation pictures, which also chose the checkpoint and any thresholds. "
+    "Use `evaluate` on a test split for an unbiased figure."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class Settings:
     from_scratch: bool
     seed: int
     device: str
+    teacher: Pack | None = None
+    preprocessing: Preprocessing | None = None
 
 
 def checkpoint_path(output: Path) -> Path:
@@ -46,21 +54,17 @@ def train_pack(
     labelled: LabelledSet, base: Pack, output: Path, budget: Budget, settings: Settings
 ) -> tuple[dict[str, ClassScore], dict[str, int]]:
     """Write the pack. Returns each class's scores and each stage's steps."""
-    torch.manual_seed(settings.seed)
-    with progress.step(0, 0.02):
-        learned, held = sides(labelled, settings.seed)
-    if not held:
-        progress.warn(
-            "No pictures could be kept for validation, so the pack's quality is not measured. "
-            "Add pictures of another wall."
-        )
-    checkpoint = Checkpoint.open(checkpoint_path(output), _run(labelled, base, budget, settings))
-    if checkpoint.curve:
-        progress.say(f"Going on from {checkpoint.path}")
+    sources_used = [checksum(one.network_file) for one in (base, settings.teacher) if one]
+    run = repr((sources_used, replace(settings, device="", teacher=None)))
+    learned, held, checkpoint = begin_run(labelled, output, budget, settings.seed, run)
     with staged_folder(output, MANIFEST) as folder:
         classes = [class_for(key, base, learned) for key in labelled.classes]
         pack = draft_pack(base, folder, output.absolute().name, classes, learned)
         pack = pack if settings.careful else replace(pack, foundation=None)
+        pack = replace(pack, preprocessing=settings.preprocessing or base.preprocessing)
+        teacher = None
+        if settings.teacher:
+            teacher = Teacher(load_segmenter(settings.teacher, settings.device), pack)
         stages = draft_stages(base, pack, from_scratch=settings.from_scratch)
         examiner = Examiner(pack)
         minutes = budget.seconds / 60
@@ -79,7 +83,7 @@ def train_pack(
         rounds = max(4, min(20, round(minutes / 2)))
         course = Course(
             pack, stages, sources, windows, schedules, examiner, rounds, settings.seed,
-            settings.device,
+            settings.device, teacher=teacher,
         )  # fmt: skip
         with progress.step(0.05, 0.95):
             course.run(checkpoint)
@@ -90,12 +94,12 @@ def train_pack(
             for one, *marks in zip(classes, before, after, strict=True)
         }
         start = "ImageNet weights" if settings.from_scratch else f"the pack {base.name}"
+        start += f" and learning from {settings.teacher.name}" if settings.teacher else ""
         write_card(
             pack,
             f"Trained on {len(learned)} pictures of {labelled.path.name}, starting from {start}, "
             f"with seed {settings.seed}.",
-            f"On {len(held)} validation pictures, which also chose the checkpoint and the "
-            "thresholds. Use `evaluate` on a test split for an unbiased figure.",
+            VALIDATION_METHOD.format(len(held)),
             scores,
         )
         draw_curves(checkpoint.curve, folder / CURVES)
@@ -103,10 +107,25 @@ def train_pack(
     return scores, {point.stage: point.step for point in checkpoint.curve}
 
 
-def _run(labelled: LabelledSet, base: Pack, budget: Budget, settings: Settings) -> str:
-    """Tells one run from another. The time budget may change between attempts."""
-    digest = hashlib.sha256(checksum(base.network_file).encode())
-    digest.update(repr((replace(settings, device=""), budget.steps, labelled.classes)).encode())
+def begin_run(
+    labelled: LabelledSet, output: Path, budget: Budget, seed: int, settings: str
+) -> tuple[list[LabelledPicture], list[LabelledPicture], Checkpoint]:
+    """The pictures to learn from, those to validate on, and what an earlier attempt left.
+
+    `settings` and the pictures tell one run from another. The time may change between attempts.
+    """
+    torch.manual_seed(seed)
+    with progress.step(0, 0.02):
+        learned, held = sides(labelled, seed)
+    if not held:
+        progress.warn(
+            "No pictures could be kept for validation, so the pack's quality is not measured. "
+            "Add pictures of another wall."
+        )
+    digest = hashlib.sha256(repr((settings, seed, budget.steps, labelled.classes)).encode())
     for picture in labelled.pictures:
         digest.update(repr((picture.name, picture.split, picture.pixel_size_m)).encode())
-    return digest.hexdigest()
+    checkpoint = Checkpoint.open(checkpoint_path(output), digest.hexdigest())
+    if checkpoint.curve:
+        progress.say(f"Going on from {checkpoint.path}")
+    return learned, held, checkpoint

@@ -36,8 +36,10 @@ def take_course(
         started = time.monotonic()
         score = examine()
         trainer.spend(time.monotonic() - started)
+        started = time.monotonic()
         point = Point(name, position.step, position.done, position.loss, score)
         checkpoint.record(trainer, point)
+        trainer.spend(time.monotonic() - started)
         result = "" if score is None else f", validation score {score:.3f}"
         progress.say(f"The {name} stage, step {point.step}: loss {point.loss:.3f}{result}")
     trainer.network.load_state_dict(checkpoint.best(name))

@@ -13,7 +13,13 @@ from lithoscope.datasets.examples import Example
 from lithoscope.inference.careful import FOUNDATION_GRAPH
 from lithoscope.networks.dino import Dino
 from lithoscope.networks.export import export_foundation
-from lithoscope.networks.loading import NETWORK_DESCRIPTION, Stages, load_stages, save_stages
+from lithoscope.networks.loading import (
+    NETWORK_DESCRIPTION,
+    Stages,
+    after_background,
+    load_stages,
+    save_stages,
+)
 from lithoscope.packs.loading import load_pack
 from lithoscope.packs.manifest import NETWORK, Foundation, Pack, PackClass
 from lithoscope.training.checkpoints import Checkpoint
@@ -54,7 +60,7 @@ EXAM_PARTS = {
 def untrained_pack(folder: Path) -> Pack:
     return Pack(
         folder / NETWORK, "starter", CLASSES, tile_size=960, network=NETWORK_DESCRIPTION,
-        foundation=DINO,
+        foundation=DINO, channels=after_background(len(CLASSES)),
     )  # fmt: skip
 
 

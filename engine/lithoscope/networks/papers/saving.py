@@ -1,5 +1,7 @@
 """An mmsegmentation network into a pack, and back out of it."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from safetensors.torch import save_file
@@ -8,14 +10,20 @@ from lithoscope.errors import LithoscopeError
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import normalise
 from lithoscope.networks.export import to_onnx
+from lithoscope.networks.papers.network import PaperNetwork
 from lithoscope.networks.weights import WEIGHTS, restore_weights
 from lithoscope.packs.manifest import Pack
 from lithoscope.packs.writing import write_pack
 from lithoscope.sample import sample_window
-from lithoscope.segmenters.network import PaperNetwork
 
 # In probability. Rounding alone gives less than a tenth of this.
 LARGEST_DIFFERENCE = 2e-3
+MOST_OUTPUTS = 256
+
+
+def described(architecture: str, outputs: int) -> dict[str, Any]:
+    """A pack holds only the name of its architecture: a config would be code."""
+    return {"architecture": architecture, "outputs": outputs, "weights": WEIGHTS}
 
 
 def save_network(network: PaperNetwork, pack: Pack) -> float:
@@ -39,7 +47,9 @@ def save_network(network: PaperNetwork, pack: Pack) -> float:
 
 
 def load_paper_network(pack: Pack) -> PaperNetwork:
-    """A pack holds only the name of its architecture: a config would be code."""
-    network = PaperNetwork.named(pack.network["architecture"], pack.network["outputs"])
+    outputs = pack.network.get("outputs")
+    if not isinstance(outputs, int) or not 0 < outputs <= MOST_OUTPUTS:
+        raise LithoscopeError(f"{pack.folder} misdescribes its network. Copy the whole pack again.")
+    network = PaperNetwork.named(pack.network["architecture"], outputs)
     restore_weights(network, pack)
     return network.eval()

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lithoscope.networks.papers.encoders import RESNET_50, SWIN_TINY, load_imagenet
+from lithoscope.networks.papers.library import build_model, read_config, shipped_config
 from lithoscope.packs.manifest import Published
-from lithoscope.segmenters.encoders import RESNET_50, SWIN_TINY, load_imagenet
-from lithoscope.segmenters.library import build_model, read_config, shipped_config
 
 AUXILIARY_SHARE = 0.4
 CLASSIFIER_SPREAD = 0.01
