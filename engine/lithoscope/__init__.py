@@ -5,9 +5,11 @@ from lithoscope.tools.check_photos import check_photos
 from lithoscope.tools.compare import compare
 from lithoscope.tools.dataset import dataset
 from lithoscope.tools.demo import demo
+from lithoscope.tools.detect import detect
 from lithoscope.tools.deviation import deviation
 from lithoscope.tools.doctor import doctor
 from lithoscope.tools.evaluate import evaluate
+from lithoscope.tools.explain import explain
 from lithoscope.tools.export_archive import export_archive
 from lithoscope.tools.export_dxf import export_dxf
 from lithoscope.tools.export_ifc import export_ifc
@@ -31,9 +33,11 @@ __all__ = [
     "compare",
     "dataset",
     "demo",
+    "detect",
     "deviation",
     "doctor",
     "evaluate",
+    "explain",
     "export_archive",
     "export_dxf",
     "export_ifc",

@@ -13,6 +13,7 @@ from affine import Affine
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
+from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import is_linear
 from lithoscope.survey.geopackage import GeoPackage
 from lithoscope.version import __version__
@@ -70,6 +71,12 @@ class Run:
     @property
     def gives_boxes(self) -> bool:
         return self.parameters.get("shapes") == "boxes"
+
+    def model_in(self, survey: Path) -> Path | None:
+        """Where its model was, or None for the starter. It may have been moved since."""
+        if named := self.parameters.get("model"):
+            return survey.parent / named
+        return shipped_pack(self.model) if self.model and self.model != "starter" else None
 
 
 def has_boxes(key: str, runs: Sequence[Run]) -> bool:

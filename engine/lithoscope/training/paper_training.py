@@ -34,9 +34,9 @@ ENCODER_PACE = 0.15
 WEIGHT_DECAY = 0.01
 # Exporting and checking 60 million weights takes this long, whatever the budget.
 CLOSING_SECONDS = 15
-# A CPU learns from a megapixel in about half a minute, so a short run needs small lessons to take
+# A CPU learns from a megapixel in about a minute, so a short run needs small lessons to take
 # enough steps. For each side, the minutes from which it is affordable.
-CPU_CROPS = {96: 0, 160: 10, 256: 60}
+CPU_CROPS = {64: 0, 96: 5, 160: 30, 256: 180}
 GPU_CROP = 512
 SMALLEST_TILE = 256
 CPU_EXAM_WINDOWS_A_MINUTE = 2
@@ -69,7 +69,7 @@ def train_paper_network(
         )
         trainer = Trainer(network, tutor.loss, schedule, device, network.model.backbone)
         live = NetworkSegmenter(replace(pack, fixed_shape=()), LearningRuntime(network, device))
-        rounds = max(2, min(20, round(minutes / 3)))
+        rounds = max(1, min(20, round(minutes / 2)))
         with progress.step(0.05, 0.9):
             take_course(
                 name, trainer, tutor.batches, lambda: mean_score(marks_of(live, windows)),
@@ -92,9 +92,8 @@ def train_paper_network(
 def _affordable_crop(pictures: Sequence[LabelledPicture], minutes: float, device: str) -> int:
     side = max(side for side, least in CPU_CROPS.items() if minutes >= least)
     typical = int(statistics.median(min(picture.size) for picture in pictures))
-    return max(
-        min(CPU_CROPS), min(side if device == "cpu" else GPU_CROP, typical // STRIDE * STRIDE)
-    )
+    fitting = max(min(CPU_CROPS), typical // STRIDE * STRIDE)
+    return min(side if device == "cpu" else GPU_CROP, fitting)
 
 
 def _draft(

@@ -8,11 +8,11 @@ import shapely
 
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import open_orthophoto
-from lithoscope.survey.defects import multipolygons
+from lithoscope.survey.defects import BOX, OUTLINE, multipolygons
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.measuring import measure_shape
 from lithoscope.survey.reading import Survey, image_of, refresh_measures, survey_runs
-from lithoscope.survey.runs import has_lines
+from lithoscope.survey.runs import Run, has_boxes, has_lines
 from lithoscope.survey.styles import grade_style, layer_style
 from lithoscope.survey.tables import read_coverage, store_styles
 from lithoscope.survey.taxonomy import load_taxonomy
@@ -37,12 +37,13 @@ class ClassFacts:
     term: str
     colour: str
     linear: bool
+    boxed: bool
     seen_px: float
 
 
 @dataclass(frozen=True)
 class SurveyFacts:
-    """`model` is the last run's, if that is a user's own and is still there."""
+    """`model` is the last run's, unless that is the starter or is no longer there."""
 
     image: ImageFacts
     model: Path | None
@@ -75,11 +76,14 @@ def describe_survey(survey: str, classes: list[str]) -> SurveyFacts:
     described = []
     for look in map(taxonomy.describe, keys):
         seen_px = found.grid.to_pixels(found.seen(look.key)).area
-        linear = has_lines(look.key, runs)
-        described.append(ClassFacts(look.key, look.term, look.colour, linear, seen_px))
-    named = runs[-1].parameters.get("model")
-    model = (path.parent / named).resolve() if named and (path.parent / named).exists() else None
-    return SurveyFacts(_image_facts(found.image, found.grid), model, described)
+        drawn = has_lines(look.key, runs), has_boxes(look.key, runs)
+        described.append(ClassFacts(look.key, look.term, look.colour, *drawn, seen_px))
+    return SurveyFacts(_image_facts(found.image, found.grid), _model(runs[-1], path), described)
+
+
+def _model(run: Run, survey: Path) -> Path | None:
+    model = run.model_in(survey)
+    return model.resolve() if model and model.exists() else None
 
 
 def styles(classes: list[str]) -> dict[str, str]:
@@ -87,17 +91,21 @@ def styles(classes: list[str]) -> dict[str, str]:
     return {"class": layer_style("damage", looks), "grade": grade_style(looks)}
 
 
-def measure(survey: str, classes: list[str], shapes: list[str]) -> list[Measured]:
-    """For shapes that are not saved yet."""
+def measure(survey: str, defects: list[tuple[str, str | None, str]]) -> list[Measured]:
+    """For defects that are not saved yet: each one's class, `drawn_as` and shape."""
     with open_geopackage(Path(survey)) as package:
         runs = survey_runs(package, Path(survey))
-    polygons = multipolygons(shapely.force_2d(shapely.from_wkb(shapes, on_invalid="fix")))
+    measured = []
     with image_of(runs[-1]) as image:
-        defects = [
-            measure_shape(runs[-1].grid, image, key, shape, has_lines(key, runs))
-            for key, shape in zip(classes, polygons, strict=True)
-        ]
-    return [Measured(one.measures._asdict(), one.lines and one.lines.wkb_hex) for one in defects]
+        for key, drawn_as, wkb in defects:
+            (shape,) = multipolygons(shapely.force_2d(shapely.from_wkb([wkb], on_invalid="fix")))
+            like_a_box = shapely.get_num_coordinates(shape) == 5 and has_boxes(key, runs)
+            drawn_as = drawn_as or (BOX if like_a_box else OUTLINE)
+            linear = has_lines(key, runs) and drawn_as != BOX
+            one = measure_shape(runs[-1].grid, image, key, shape, linear)
+            fields = one.measures._asdict() | {"drawn_as": drawn_as}
+            measured.append(Measured(fields, one.lines and one.lines.wkb_hex))
+    return measured
 
 
 def store_measures(survey: str, classes: list[str]) -> None:
