@@ -11,10 +11,13 @@ from rasterio.features import rasterize
 from skimage.morphology import thin as peers_thin
 
 import lithoscope
-from lithoscope.cracks.skeleton import HALO, SeamlessSkeleton, skeleton_points
+from lithoscope.cracks import skeleton
+from lithoscope.cracks.shades import gathered, shades_around
+from lithoscope.cracks.skeleton import HALO, skeleton_of, skeleton_points
 from lithoscope.cracks.thinning import thin
 from lithoscope.imagery.orthophoto import open_orthophoto
 from lithoscope.inference.tiling import Box
+from lithoscope.outlines.runs import runs_of
 from lithoscope.survey.measuring import measure_shape
 from synthetic import DARK, WALL, features, write_image
 
@@ -55,12 +58,17 @@ def test_thinning_equals_scikit_images(seed):
 
 
 @pytest.mark.parametrize("side", [50, 130, 200])
-def test_the_skeleton_does_not_depend_on_the_seams(side):
+def test_the_skeleton_does_not_depend_on_the_seams(side, tmp_path, monkeypatch):
     mask, box = blobs(1, (330, 410)), Box(0, 0, 410, 330)
-    grey = np.where(mask, 40, 180).astype(np.uint8)
-    skeleton = SeamlessSkeleton(box)
-    parts = [skeleton.add(one, mask[one.within()], grey[one.within()]) for one in box.windows(side)]
-    tiled, direct = np.sort(np.concatenate(parts)), skeleton_points(mask, grey, box, box)
+    grey = cv2.GaussianBlur(np.where(mask, 40, 180).astype(np.uint8), (0, 0), 0.7)
+    monkeypatch.setattr(skeleton, "WINDOW", side)
+    with open_orthophoto(write_image(tmp_path / "wall.tif", grey[..., None])) as image:
+        parts = [
+            shades_around(mask[core.within()], core, image, image.read(core), core)
+            for core in box.windows(side)
+        ]
+    tiled = skeleton_of(runs_of(mask, box), gathered(parts), box)
+    direct = skeleton_points(mask, grey, box, box)
     assert np.array_equal(tiled["key"], direct["key"])
     np.testing.assert_allclose(tiled["width"], direct["width"], atol=0.1)
 

@@ -47,7 +47,7 @@ def test_the_image_is_resampled_to_the_models_resolution(tmp_path, image):
     [
         ({"ending": "Transpose"}, "gives the shape"),
         ({"ending": "Flatten"}, "gives the shape"),
-        ({"model_type": "Detector"}, "not Segmentor"),
+        ({"model_type": "Regressor"}, "not Segmentor"),
         ({"model_type": None, "class_names": None}, "no Deepness metadata"),
         ({"class_names": {0: "a", 1: "b", 2: "c"}}, "2 channels"),
         ({"ending": "Log"}, "not numbers"),

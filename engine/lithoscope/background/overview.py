@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lithoscope import progress
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.inference.tiling import Box
-from lithoscope.segmentation.scanning import Region
+from lithoscope.scanning.scanner import Region
 
 MOST_PIXELS = 2_000_000
 BLOCK = 1024

@@ -1,19 +1,17 @@
-"""Holds a run to the building, and remembers what that left out."""
+"""Holds a run to the building, and says what that leaves out."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from lithoscope.background.finders import KINDS, SKY, Finder
 from lithoscope.background.overview import read_overview
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.inference.tiling import Box
-from lithoscope.outlines.runs import Runs, components, join, runs_of
-from lithoscope.outlines.tracing import trace
-from lithoscope.segmentation.scanning import Mask, Region
+from lithoscope.outlines.runs import Runs, runs_of
+from lithoscope.scanning.scanner import Mask, Region
 
 # Stems, shaded leaves and the blur of their edges are not green, but lie this near to what is.
 AROUND_LEAVES_PX = 8
@@ -30,10 +28,11 @@ class Building:
         self._inside = inside
         self._extent, self._reduction = overview.extent, overview.reduction
         self._kinds = finder(overview)
-        self._left_out: dict[str, list[Runs]] = {kind: [] for kind in KINDS}
 
     def mask(self, box: Box) -> Mask:
-        """To be asked once for each pixel."""
+        return self.divided(box)[0]
+
+    def divided(self, box: Box) -> tuple[Mask, dict[str, Runs]]:
         rows = (np.arange(box.top, box.bottom) - self._extent.top) // self._reduction
         columns = (np.arange(box.left, box.right) - self._extent.left) // self._reduction
         kinds = self._kinds[rows][:, columns]
@@ -46,18 +45,8 @@ class Building:
             kinds[_around(_stalks(pixels.grey))[box.within(window)] & (kinds == SKY)] = 0
             if pixels.valid is not None:
                 kinds *= pixels.valid[box.within(window)]
-            for number, kind in enumerate(KINDS, 1):
-                self._left_out[kind].append(runs_of(kinds == number, box))
-        return kinds == 0
-
-    def left_out(self) -> dict[str, shapely.Geometry]:
-        """By kind, in (column, row), once the whole image has been asked for."""
-        shapes = {}
-        for kind, parts in self._left_out.items():
-            if len(runs := join(parts)):
-                _, piece = components(runs)
-                shapes[kind] = trace(runs, piece * 0, piece)[0]
-        return shapes
+            return kinds == 0, {kind: runs_of(kinds == n, box) for n, kind in enumerate(KINDS, 1)}
+        return kinds == 0, {}
 
 
 def _leaves(rgb: NDArray[np.uint8]) -> Mask:

@@ -1,12 +1,13 @@
-"""Skeleton pixels with their widths, found tile by tile as if on the whole mask."""
+"""Skeleton pixels with their widths, found window by window as if on the whole mask."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lithoscope.cracks.shades import Shades
 from lithoscope.cracks.thinning import thin
 from lithoscope.cracks.widths import widths
 from lithoscope.inference.tiling import Box
-from lithoscope.outlines.runs import ROW
+from lithoscope.outlines.runs import ROW, Runs
 
 # `width` is NaN where it was not measured. `angle` is the line's direction in pixel space.
 POINT = np.dtype([("key", "i8"), ("radius", "f4"), ("width", "f4"), ("angle", "f4")])
@@ -17,6 +18,7 @@ NO_POINTS: Points = np.empty(0, POINT)
 HALO = 64
 DIRECTION_RADIUS = 5
 WIDTH_EVERY = 2
+WINDOW = 1536
 
 
 def skeleton_points(
@@ -53,43 +55,18 @@ def _directions(
     return np.arctan2(shear - 2 * sx * sy / count, stretch - (sx * sx - sy * sy) / count) / 2
 
 
-class SeamlessSkeleton:
-    """Takes tiles in reading order.
-
-    It works a halo behind them, where the mask is final on every side, and so keeps only a strip
-    of the tiles above and to the left. The result does not depend on where the seams fall.
-    """
-
-    def __init__(self, extent: Box) -> None:
-        self._extent = extent
-        self._above: dict[int, NDArray[np.uint8] | None] = {}
-        self._beside: NDArray[np.uint8] | None = None
-
-    def add(
-        self, core: Box, mask: NDArray[np.bool_] | None, grey: NDArray[np.uint8] | None
-    ) -> Points:
-        """`grey` is None for a tile of nodata, and `mask` for one without cracks."""
-        strip, extent = 2 * HALO, self._extent
-        box = Box(core.left - strip, core.top - strip, core.right, core.bottom)
-        above = self._above.get(core.left)
-        beside = self._beside if core.left > extent.left else None
-        planes = np.zeros((2, box.height, box.width), np.uint8)
-        if above is not None:
-            planes[:, :strip] = above
-        if beside is not None:
-            planes[:, :, :strip] = beside
-        for plane, values in zip(planes, (mask, grey), strict=True):
-            if values is not None:
-                plane[strip:, strip:] = values
-        self._above[core.left], self._beside = planes[:, -strip:].copy(), planes[:, :, -strip:]
-        if not planes[0].any():
-            return NO_POINTS
-        wanted = Box(
-            core.left - HALO,
-            core.top - HALO,
-            core.right - HALO * (core.right < extent.right),
-            core.bottom - HALO * (core.bottom < extent.bottom),
-        )
-        inside = box.clipped(extent)
-        whole_mask, whole_grey = (plane[inside.within(box)] for plane in planes)
-        return skeleton_points(whole_mask.view(bool), whole_grey, inside, wanted)
+def skeleton_of(runs: Runs, shades: Shades, extent: Box) -> Points:
+    """The points of whole cracks in reading order, which do not depend on where windows fall."""
+    if not len(runs):
+        return NO_POINTS
+    left, top = int(runs.columns.min()), int(runs.rows[0])
+    bounds = Box(left, top, int((runs.stop % ROW).max()), int(runs.rows[-1]) + 1)
+    moved = Runs(runs.start - top * ROW - left, runs.stop - top * ROW - left, runs.weight)
+    found = []
+    for key in moved.cells(WINDOW).tolist():
+        x, y = left + key % ROW * WINDOW, top + key // ROW * WINDOW
+        core = Box(x, y, x + WINDOW, y + WINDOW).clipped(bounds)
+        box = core.grown(HALO).clipped(extent)
+        found.append(skeleton_points(runs.paint(box), shades.paint(box), box, core))
+    points = np.concatenate(found)
+    return points[np.argsort(points["key"], kind="stable")]

@@ -18,19 +18,22 @@ from lithoscope.inference.tiling import Box
 class AreaOfInterest:
     def __init__(self, shape: shapely.Geometry) -> None:
         """`shape` is in (column, row)."""
-        self._shape = shape
+        self.shape = shape
         shapely.prepare(shape)
         # A prepared geometry builds its index lazily, and not safely between threads.
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type, tuple[shapely.Geometry]]:
+        return AreaOfInterest, (self.shape,)
 
     def mask(self, box: Box) -> NDArray[np.bool_]:
         """The pixels whose centres lie inside."""
         outline = shapely.box(*box)
         with self._lock:
-            if not self._shape.intersects(outline) or self._shape.contains(outline):
-                return np.full((box.height, box.width), self._shape.intersects(outline))
+            if not self.shape.intersects(outline) or self.shape.contains(outline):
+                return np.full((box.height, box.width), self.shape.intersects(outline))
             place = Affine.translation(box.left, box.top)
-            return rasterize([self._shape], (box.height, box.width), transform=place) > 0
+            return rasterize([self.shape], (box.height, box.width), transform=place) > 0
 
 
 def read_area(source: Path, image: Orthophoto) -> AreaOfInterest:

@@ -23,7 +23,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from lithoscope.errors import LithoscopeError
-from lithoscope.imagery.colours import colour_bands, read_colours
+from lithoscope.imagery.colours import Colours, colour_bands, read_colours
 from lithoscope.imagery.gaps import FRINGE_PX, LOSSY_FRINGE_PX, fill_gaps
 from lithoscope.imagery.grid import Grid
 from lithoscope.inference.tiling import Box, View
@@ -57,7 +57,13 @@ class Pixels:
 class Orthophoto:
     """Safe to read from several threads. `transform` goes from (column, row) to the map."""
 
-    def __init__(self, path: Path, dataset: DatasetReader, pixel_size_mm: float | None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        dataset: DatasetReader,
+        pixel_size_mm: float | None,
+        colours: Colours | None = None,
+    ) -> None:
         _check_usable(path, dataset)
         self.path = path
         self.box = Box(0, 0, dataset.width, dataset.height)
@@ -79,7 +85,25 @@ class Orthophoto:
         self._flags = dataset.mask_flag_enums[self._bands[0] - 1]
         compression = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", dataset.driver)
         self._lossy = "JPEG" in compression or "WEBP" in compression
-        self._colours = read_colours(dataset, self._samples())
+        self._colours = colours or read_colours(dataset, self._samples())
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Another process opens the file for itself, and is spared the passes over all of it."""
+        facts = self._dataset.shape, self.path.stat().st_size
+        path = self.path.absolute()
+        return path, facts, self.grid.given_pixel_size_mm, self._colours, self.data_extent
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        path, facts, pixel_size_mm, colours, self.data_extent = state
+        dataset = _opened(path)
+        if facts != (dataset.shape, path.stat().st_size):
+            raise LithoscopeError(f"{path} is not the same file there. Copy it again.")
+        Orthophoto.__init__(self, path, dataset, pixel_size_mm, colours)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those beside the image's own that hold its pixels or its mask, as a VRT's tiles do."""
+        return [Path(name) for name in self._dataset.files[1:] if Path(name).is_file()]
 
     def read(self, box: Box) -> Pixels | None:
         """The pixels of a box inside the image, or None if all of them are nodata."""
@@ -115,7 +139,7 @@ class Orthophoto:
         return Box(int(left), int(top), int(right) + 1, int(bottom) + 1)
 
     @contextmanager
-    def caching_rows(self, rows: int) -> Iterator[None]:
+    def caching_rows(self, rows: int, hurry: bool = False) -> Iterator[None]:
         """Cache a band of tiles and no more, so that no block is decoded twice."""
         dataset = self._dataset
         block_height, block_width = dataset.block_shapes[0]
@@ -181,21 +205,24 @@ class Orthophoto:
                 return
 
 
-@contextmanager
-def open_orthophoto(path: Path, pixel_size_mm: float | None = None) -> Iterator[Orthophoto]:
+def _opened(path: Path) -> DatasetReader:
     if not path.is_file():
         raise LithoscopeError(f"The image {path} does not exist. Check the path.")
+    cv2.setNumThreads(1)  # Tiles already keep every core busy.
     try:
         with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            dataset = rasterio.open(path.absolute())
+            return rasterio.open(path.absolute())
     except RasterioError as error:
         raise LithoscopeError(
             f"{path} is not an image that can be read ({error}). Copy it again, or export it as "
             "GeoTIFF, JPEG or PNG."
         ) from error
-    cv2.setNumThreads(1)  # Tiles already keep every core busy.
+
+
+@contextmanager
+def open_orthophoto(path: Path, pixel_size_mm: float | None = None) -> Iterator[Orthophoto]:
     with (
-        dataset,
+        _opened(path) as dataset,
         rasterio.Env(GDAL_CACHEMAX=128 * MB),
         warnings.catch_warnings(action="ignore", category=NodataShadowWarning),
     ):

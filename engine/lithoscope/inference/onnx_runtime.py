@@ -60,16 +60,23 @@ class OnnxRuntime:
             (given.name, np.float16 if given.type == "tensor(float16)" else np.float32)
             for given in self.session.get_inputs()
         ]
-        self._output = self.session.get_outputs()[0].name
+        self._outputs = [output.name for output in self.session.get_outputs()]
 
     def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self._run(self._outputs[:1], inputs)[0]
+
+    def run_all(self, *inputs: NDArray[np.float32]) -> list[NDArray[np.float32]]:
+        return self._run(self._outputs, inputs)
+
+    def _run(
+        self, names: list[str], inputs: tuple[NDArray[np.float32], ...]
+    ) -> list[NDArray[np.float32]]:
         try:
             feed = {
                 name: values.astype(kind, copy=False)
                 for (name, kind), values in zip(self._inputs, inputs, strict=True)
             }
-            (output,) = self.session.run([self._output], feed)
-            return output.astype(np.float32, copy=False)
+            return [one.astype(np.float32, copy=False) for one in self.session.run(names, feed)]
         except Exception as error:
             raise LithoscopeError(
                 f"{self._path} failed on an input of shape {inputs[0].shape} ({error}). "

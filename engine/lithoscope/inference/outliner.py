@@ -14,6 +14,7 @@ from lithoscope.inference.downloads import fetch_weights
 from lithoscope.inference.onnx_runtime import OnnxRuntime, session_options
 from lithoscope.inference.runtime import core_count
 from lithoscope.inference.segmenter import Rgb
+from lithoscope.inference.tiling import Box
 from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import Pack, Published
 
@@ -25,6 +26,8 @@ SAM = Published(
 )
 ENCODER, DECODER = "encoder.onnx", "decoder.onnx"
 SIDE = 1024
+# SAM takes a box as two clicks with these labels.
+TOP_LEFT, BOTTOM_RIGHT = 2, 3
 # What a mask loses, against its expected IoU, if it disobeys every click.
 DISOBEDIENCE = 2.0
 # A mask that fills the view is the wall itself.
@@ -73,6 +76,14 @@ class Outliner:
         pinhole = stats[:, cv2.CC_STAT_AREA] < 0.005 * found.sum()
         pinhole[[gaps[one.row, one.column] for one in clicks if not one.inside]] = False
         return found | pinhole[gaps]
+
+    def inside(self, box: Box) -> NDArray[np.bool_]:
+        """The object that a box bounds."""
+        corners = np.array([[*box[:2], TOP_LEFT], [*box[2:], BOTTOM_RIGHT]], np.float32)
+        corners[:, :2] *= SIDE / np.array(self._size)
+        blank = np.zeros((1, 1, SIDE // 4, SIDE // 4), np.float32)
+        rows = self._decoder.run(self._embedding, corners, blank, np.zeros(1, np.float32))
+        return cv2.resize(rows[rows[:, 0].argmax(), 1:].reshape(blank.shape[2:]), self._size) > 0
 
     def _logits(self, clicks: tuple[Click, ...]) -> NDArray[np.float32]:
         """Each click refines the answer to those before it."""

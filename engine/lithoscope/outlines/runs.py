@@ -29,6 +29,13 @@ class Runs:
     def __getitem__(self, chosen: Any) -> "Runs":
         return Runs(self.start[chosen], self.stop[chosen], self.weight[chosen])
 
+    def packed(self) -> NDArray[np.int64]:
+        return np.stack([self.start, self.stop, self.weight.view(np.int64)])
+
+    @staticmethod
+    def unpacked(packed: NDArray[np.int64]) -> "Runs":
+        return Runs(packed[0], packed[1], packed[2].view(np.float64))
+
     @cached_property
     def rows(self) -> NDArray[np.int64]:
         return self.start // ROW
@@ -40,6 +47,12 @@ class Runs:
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
         return self.stop - self.start
+
+    def cells(self, side: int) -> NDArray[np.int64]:
+        """The keys of the squares of a coarser grid that hold any of the pixels."""
+        owner, column = spread(self.columns // side, (self.stop % ROW - 1) // side + 1)
+        keys = np.sort(self.rows[owner] // side * ROW + column)
+        return keys[np.diff(keys, prepend=-1) > 0]
 
     def holding(self, keys: NDArray[np.int64]) -> Indices:
         """The run that each pixel lies in, or -1. Runs must be in reading order."""
@@ -80,15 +93,15 @@ def runs_of(mask: NDArray[np.bool_], box: Box, values: NDArray[Any] | None = Non
 
 
 def join(parts: Sequence[Runs]) -> Runs:
-    """Runs in reading order, with those that meet at a seam made one."""
+    """Runs in reading order, with those that meet at a seam or overlap made one."""
     start = np.concatenate([NO_RUNS.start, *(part.start for part in parts)])
     if not len(start):
         return NO_RUNS
     order = np.argsort(start, kind="stable")
     start = start[order]
-    stop = np.concatenate([part.stop for part in parts])[order]
+    stop = np.maximum.accumulate(np.concatenate([part.stop for part in parts])[order])
     weight = np.concatenate([part.weight for part in parts])[order]
-    first = np.flatnonzero(np.append(True, start[1:] != stop[:-1]))
+    first = np.flatnonzero(np.append(True, start[1:] > stop[:-1]))
     last = np.append(first[1:], len(start)) - 1
     return Runs(start[first], stop[last], np.add.reduceat(weight, first))
 
@@ -112,12 +125,12 @@ def components(runs: Runs) -> tuple[Indices, Indices]:
     corner = (runs.start[lower] == runs.stop[upper] + ROW) | (
         runs.stop[lower] == runs.start[upper] + ROW
     )
-    piece = _connect(len(runs), upper[~corner], lower[~corner])
-    group = _connect(piece.max(initial=-1) + 1, piece[upper[corner]], piece[lower[corner]])
+    piece = connect(len(runs), upper[~corner], lower[~corner])
+    group = connect(piece.max(initial=-1) + 1, piece[upper[corner]], piece[lower[corner]])
     return group[piece], piece
 
 
-def _connect(count: int, one: Indices, other: Indices) -> Indices:
+def connect(count: int, one: Indices, other: Indices) -> Indices:
     """A graph's components. Importing SciPy for this would take longer than doing it."""
     root = np.arange(count)
     while len(one):

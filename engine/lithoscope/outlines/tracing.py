@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from lithoscope.outlines.runs import ROW, Indices, Runs
+from lithoscope.outlines.runs import ROW, Indices, Runs, components
 
 
 def trace(runs: Runs, group: Indices, piece: Indices) -> NDArray[np.object_]:
@@ -36,6 +36,12 @@ def trace(runs: Runs, group: Indices, piece: Indices) -> NDArray[np.object_]:
     polygons = shapely.polygons(rings, indices=np.cumsum(new_piece) - 1)
     new_group = _changes(group[ring_runs[new_piece]])
     return shapely.multipolygons(polygons, indices=np.cumsum(new_group) - 1)
+
+
+def outline_of(runs: Runs) -> shapely.MultiPolygon:
+    """All of the pixels as one shape."""
+    _, piece = components(runs)
+    return trace(runs, piece * 0, piece)[0]
 
 
 def _changes(values: Indices) -> NDArray[np.bool_]:

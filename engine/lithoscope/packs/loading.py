@@ -5,6 +5,12 @@ from pathlib import Path
 from lithoscope.errors import LithoscopeError
 from lithoscope.packs.manifest import MANIFEST, NETWORK, Pack, read_manifest
 
+DETECTORS = "Export upright boxes from YOLOv5 or later as ONNX, with a batch of one."
+SEGMENTERS = (
+    "A segmentation model must carry Deepness metadata, take batch × 3 × height × width and give "
+    "batch × classes × height × width. A detector must carry its own or Deepness metadata."
+)
+
 
 def shipped_pack(name: str) -> Path:
     """A wheel holds the packs inside the package; a checkout and the plugin, beside `engine/`."""
@@ -15,6 +21,9 @@ def shipped_pack(name: str) -> Path:
 
 def load_pack(model: Path | None = None) -> Pack:
     path = model or shipped_pack("starter")
+    if not path.exists() and len(path.parts) == 1:
+        named = shipped_pack(path.name.lower())
+        path = named if (named / MANIFEST).is_file() else path
     if not path.exists():
         raise LithoscopeError(f"The model {path} does not exist. Check the path.")
     if path.name in (MANIFEST, NETWORK) and (path.parent / MANIFEST).is_file():
@@ -22,9 +31,23 @@ def load_pack(model: Path | None = None) -> Pack:
     if (path / MANIFEST).is_file():
         return read_manifest(path)
     if path.is_file() and path.suffix.lower() == ".onnx":
-        from lithoscope.packs.deepness import read_deepness_model
-
-        return read_deepness_model(path)
+        return _bare_model(path)
     raise LithoscopeError(
         f"{path} is not a model. Choose a folder that holds {MANIFEST}, or an .onnx file."
     )
+
+
+def _bare_model(path: Path) -> Pack:
+    from lithoscope.inference.onnx_runtime import OnnxRuntime
+    from lithoscope.packs.deepness import segmenter_pack
+    from lithoscope.packs.yolo import detector_pack, is_detector
+
+    runtime = OnnxRuntime(path)
+    detects = is_detector(runtime.session.get_modelmeta().custom_metadata_map)
+    try:
+        return (detector_pack if detects else segmenter_pack)(path, runtime)
+    except (ValueError, TypeError, AttributeError) as error:
+        kind, needs = ("detector", DETECTORS) if detects else ("model", SEGMENTERS)
+        raise LithoscopeError(
+            f"{path} is not a {kind} that Lithoscope understands: {error}. {needs}"
+        ) from error

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.records import MALFORMED, record_of
 
 FORMAT_VERSION = 1
 MANIFEST = "pack.json"
@@ -15,7 +16,7 @@ NETWORK = "model.onnx"
 TASKS = ("segment", "detect")
 GRADES = ("I", "II", "III")
 ACTIVATIONS = ("sigmoid", "softmax", "none")
-LARGEST_TILE = 4096
+SMALLEST_TILE, LARGEST_TILE = 16, 4096
 REDUCTIONS = (1, 2, 4)
 # Encoders halve a picture five times, so a tile's sides are multiples of this.
 STRIDE = 32
@@ -96,7 +97,7 @@ class Foundation(Published):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require(min(self.taps) > 0, "the foundation's taps must be positive")
+        _require(min(self.taps, default=0) > 0, "the foundation's taps must be positive")
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ class Pack:
     `pixel_size_mm` is the scale that the model learned at, to which images are resampled.
     `network` tells `lithoscope.networks` how to rebuild the model in torch.
     A pack with a `foundation` has a second, careful stage.
-    `layout` says how a detector's output is arranged.
+    `layout` says how a detector's output is arranged. Of two like boxes that overlap by more than
+    `overlap_iou`, it keeps one.
     """
 
     network_file: Path
@@ -129,19 +131,22 @@ class Pack:
     foundation: Foundation | None = None
     preprocessing: Preprocessing | None = None
     layout: str = ""
+    overlap_iou: float = 0.5
 
     def __post_init__(self) -> None:
         _require(self.task in TASKS, f"its task is '{self.task}', not one of {TASKS}")
         _require(bool(self.classes), "it lists no classes")
+        _require(0 < self.overlap_iou <= 1, "overlap_iou is not between 0 and 1")
         _require(len(set(self.keys)) == len(self.keys), "it lists a class twice")
         _require(len(self.mean) == len(self.std) == 3, "mean and std need three numbers each")
         _require(all(map(math.isfinite, self.mean + self.std)), "mean and std must be numbers")
         _require(min(self.std) > 0, "std must be positive")
         _require(self.activation in ACTIVATIONS, f"activation must be one of {ACTIVATIONS}")
         _require(len(self.channels) in (0, len(self.classes)), "each class needs one channel")
+        _require(min(self.channels, default=0) >= 0, "channels count from 0")
         _require(
-            isinstance(self.tile_size, int) and 0 < self.tile_size <= LARGEST_TILE,
-            f"tile_size must be a whole number up to {LARGEST_TILE}",
+            isinstance(self.tile_size, int) and SMALLEST_TILE <= self.tile_size <= LARGEST_TILE,
+            f"tile_size must be a whole number from {SMALLEST_TILE} to {LARGEST_TILE}",
         )
         _require(
             isinstance(self.tile_margin, int) and 0 <= 3 * self.tile_margin <= self.tile_size,
@@ -153,6 +158,7 @@ class Pack:
             len(self.fixed_shape) in (0, 2) and all(s >= self.tile_size for s in self.fixed_shape),
             "fixed_shape needs a height and a width, neither under tile_size",
         )
+        _require(max(self.fixed_shape, default=0) <= 2 * LARGEST_TILE, "fixed_shape is too large")
 
     @property
     def folder(self) -> Path:
@@ -175,16 +181,8 @@ def read_manifest(folder: Path) -> Pack:
         _require(isinstance(settings, dict), "it is not a JSON object")
         if settings.pop("format_version") > FORMAT_VERSION:
             raise LithoscopeError(f"{path} was made by a newer Lithoscope. Upgrade to use it.")
-        settings["classes"] = [PackClass(**one) for one in settings["classes"]]
-        if named := settings.get("foundation"):
-            settings["foundation"] = Foundation(**{**named, "taps": tuple(named["taps"])})
-        if named := settings.get("preprocessing"):
-            settings["preprocessing"] = Preprocessing(**named)
-        for name, value in settings.items():
-            if isinstance(value, list):
-                settings[name] = tuple(value)
-        return Pack(folder / NETWORK, **settings)
-    except (OSError, ValueError, TypeError, KeyError) as error:
+        return record_of(Pack, settings, network_file=folder / NETWORK)
+    except MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise LithoscopeError(
             f"{path} does not describe a model pack: {cause}. Correct it or copy the pack again."

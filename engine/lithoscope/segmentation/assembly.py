@@ -1,68 +1,131 @@
 """Joins one class's tiles into whole defects, and lets each go once no tile can add to it."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.cracks.skeleton import HALO, NO_POINTS, Points, SeamlessSkeleton
-from lithoscope.imagery.grid import Grid
+from lithoscope.cracks.shades import NO_SHADES, Shades, gathered
 from lithoscope.inference.tiling import Box
-from lithoscope.outlines.runs import NO_RUNS, Runs, components, join
-from lithoscope.outlines.tracing import trace
+from lithoscope.outlines.runs import NO_RUNS, ROW, Indices, Runs, components, join
 from lithoscope.packs.manifest import PackClass
-from lithoscope.segmentation.scanning import Scanned
-from lithoscope.survey.defects import Defect
-from lithoscope.survey.measuring import measured
+
+# A defect of more runs is stored in pieces: no GIS could draw or edit it whole.
+MOST_RUNS = 200_000
+# All the defects that are still growing may hold this many.
+MOST_WAITING_RUNS = 3 * MOST_RUNS
+# Cells of grey levels that may gather before those of finished defects are let go.
+MOST_NEW_CELLS = 60_000
+# Enough work to be worth a task, and little enough to share a row of tiles among many cores.
+BATCH_RUNS = 12_000
+# What is this large, and fills this much of the squares that it touches, is no line.
+BLOT_PX, BLOT_SHARE, BLOT_SQUARE = 250_000, 0.3, 256
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Whole:
+    """Finished defects of one class. `defect` numbers each run's, and `piece` its polygon.
+
+    `lines` says which runs belong to a defect that has a centre line.
+    """
+
+    channel: int
+    runs: Runs
+    defect: Indices
+    piece: Indices
+    lines: Flags
+    shades: Shades
+
+    @property
+    def confidence(self) -> NDArray[np.float64]:
+        area = np.bincount(self.defect, self.runs.lengths)
+        return (np.bincount(self.defect, self.runs.weight) / area).round(4)
 
 
 class Assembler:
-    def __init__(
-        self, grid: Grid, extent: Box, channel: int, kind: PackClass, least_px: float
-    ) -> None:
-        self._grid = grid
+    """`was_cut` is set once a defect has been let go in pieces."""
+
+    def __init__(self, extent: Box, channel: int, kind: PackClass, zoom: float) -> None:
+        self.was_cut = False
         self._extent = extent
         self._channel = channel
-        self._key = kind.key
-        self._least_px = least_px
-        self._skeleton = SeamlessSkeleton(extent) if kind.linear else None
-        self._runs = [NO_RUNS]
-        self._points = [NO_POINTS]
+        self._linear = kind.linear
+        self._least_px = kind.min_area_px / zoom**2
+        self._runs, self._shades = [NO_RUNS], [NO_SHADES]
+        self._new_runs = self._new_cells = 0
 
-    def add(self, tile: Scanned) -> None:
+    def add(self, core: Box, runs: Runs, shades: Shades = NO_SHADES) -> Iterator[Whole]:
         """Tiles come in reading order, empty ones too."""
-        if self._channel in tile.runs:
-            self._runs.append(tile.runs[self._channel])
-        if self._skeleton:
-            mask = tile.masks.get(self._channel)
-            self._points.append(self._skeleton.add(tile.core, mask, tile.grey))
-
-    def finished(self, bottom: int) -> tuple[list[Defect], Runs]:
-        """The defects that are whole once all tiles above a row are in, and their pixels."""
-        last = bottom >= self._extent.bottom
+        if len(runs):
+            self._runs.append(runs)
+            self._shades.append(shades)
+            self._new_runs += len(runs)
+            self._new_cells += len(shades.keys)
+        ends_row = core.right >= self._extent.right
         # Waiting until as much again has come keeps a wall-sized defect's cost in step.
-        if not last and sum(map(len, self._runs[1:])) <= len(self._runs[0]):
-            return [], NO_RUNS
-        runs = join(self._runs)
+        due = ends_row and (self._new_runs > len(self._runs[0]) or core[2:] == self._extent[2:])
+        if due or self._new_runs > MOST_RUNS / 2 or self._new_cells > MOST_NEW_CELLS:
+            yield from self._finished(core)
+
+    def _finished(self, core: Box) -> Iterator[Whole]:
+        runs, shades = join(self._runs), gathered(self._shades)
         if not len(runs):
-            return [], NO_RUNS
+            return
         group, piece = components(runs)
-        growing = np.zeros(group.max() + 1, bool)
-        growing[group[runs.rows >= bottom - HALO - 1]] = not last
-        area = np.bincount(group, runs.lengths)
+        area, size = np.bincount(group, runs.lengths), np.bincount(group)
+        growing = np.zeros(len(area), bool)
+        growing[group[self._on_frontier(runs, core)]] = True
+        cut = _too_intricate(size, growing)
+        self.was_cut |= bool(cut.any())
+        growing &= ~cut
+        lines = _are_lines(runs, group, area) if self._linear else np.zeros(len(area), bool)
+
+        self._runs = [runs[growing[group]]]
+        self._shades = [shades.near(runs[(growing & lines)[group]])]
+        self._new_runs = self._new_cells = 0
         wanted = ~growing & (area >= self._least_px)
-        number = np.cumsum(wanted) - 1
+        for chosen in _batches(runs, group, size, wanted):
+            number = np.unique(group[chosen], return_inverse=True)[1]
+            some, thin = runs[chosen], lines[group[chosen]]
+            yield Whole(self._channel, some, number, piece[chosen], thin, shades.near(some[thin]))
 
-        points = self._sorted_points()
-        owner = group[runs.holding(points["key"])]
-        self._runs, self._points = [runs[growing[group]]], [points[growing[owner]]]
-        if not wanted.any():
-            return [], NO_RUNS
-        chosen = wanted[group]
-        shapes = trace(runs[chosen], number[group[chosen]], piece[chosen])
-        confidence: NDArray[np.float64] = (np.bincount(group, runs.weight) / area)[wanted]
-        skeleton = (points[wanted[owner]], number[owner[wanted[owner]]]) if self._skeleton else None
-        defects = measured(self._grid, self._key, shapes, confidence.round(4).tolist(), skeleton)
-        return defects, runs[chosen]
+    def _on_frontier(self, runs: Runs, core: Box) -> Flags:
+        """The runs that touch a tile still to come."""
+        touching = (runs.rows == core.bottom - 1) & (core.bottom < self._extent.bottom)
+        if core.right < self._extent.right:
+            touching |= (runs.rows >= core.top - 1) & (runs.stop % ROW >= core.right)
+        return touching
 
-    def _sorted_points(self) -> Points:
-        points = np.concatenate(self._points)
-        return points[np.argsort(points["key"], kind="stable")]
+
+def _too_intricate(size: Indices, growing: Flags) -> Flags:
+    order = np.flatnonzero(growing)
+    order = order[np.argsort(size[order], kind="stable")]
+    cut = np.zeros(len(size), bool)
+    cut[order] = (size[order] > MOST_RUNS) | (np.cumsum(size[order]) > MOST_WAITING_RUNS)
+    return cut
+
+
+def _are_lines(runs: Runs, group: Indices, area: NDArray[np.float64]) -> Flags:
+    lines = np.ones(len(area), bool)
+    for one in np.flatnonzero(area > BLOT_PX):
+        squares = len(runs[group == one].cells(BLOT_SQUARE))
+        lines[one] = area[one] < BLOT_SHARE * squares * BLOT_SQUARE**2
+    return lines
+
+
+def _batches(runs: Runs, group: Indices, size: Indices, wanted: Flags) -> list[Indices]:
+    """The runs of the wanted groups, in batches of neighbours, each in reading order."""
+    if not wanted.any():
+        return []
+    column = np.zeros(len(size), np.int64)
+    np.maximum.at(column, group, runs.columns)
+    order = np.flatnonzero(wanted)
+    order = order[np.argsort(column[order], kind="stable")]
+    batch = np.zeros(len(size), np.intp)
+    batch[order] = np.cumsum(size[order]) // BATCH_RUNS
+    chosen = np.flatnonzero(wanted[group])
+    chosen = chosen[np.argsort(batch[group[chosen]], kind="stable")]
+    return np.split(chosen, np.flatnonzero(np.diff(batch[group[chosen]])) + 1)

@@ -1,72 +1,78 @@
-"""What a model finds on one image, as a stream that a survey can be written from."""
+"""What a segmenter finds on one image, as a stream that a survey can be written from."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import shapely
+import numpy as np
 
 from lithoscope import progress
-from lithoscope.errors import LithoscopeError
-from lithoscope.outlines.runs import NO_RUNS, Runs, components, join
+from lithoscope.cracks.skeleton import skeleton_of
+from lithoscope.imagery.grid import Grid
+from lithoscope.inference.tiling import Box
+from lithoscope.outlines.runs import Runs, join
 from lithoscope.outlines.tracing import trace
-from lithoscope.segmentation.assembly import Assembler
+from lithoscope.packs.manifest import Pack, PackClass
+from lithoscope.scanning.scan import Scan
+from lithoscope.scanning.scanner import Scanner
+from lithoscope.scanning.workers import in_order
+from lithoscope.segmentation.assembly import MOST_RUNS, Assembler, Whole
 from lithoscope.segmentation.mask_file import write_mask
-from lithoscope.segmentation.scanning import Scanner
+from lithoscope.segmentation.tiles import MaskScanner, class_found
 from lithoscope.survey.defects import Defect
+from lithoscope.survey.measuring import measured
 
 
-class ScanFindings:
-    """With `mask`, that GeoTIFF is written after the last defect, before the survey is saved."""
+@dataclass(frozen=True)
+class Masks:
+    """The method that traces a segmenter's masks."""
 
-    def __init__(
-        self, scanner: Scanner, mask: Path | None = None, material: str | None = None
-    ) -> None:
-        self._scanner = scanner
-        self._mask = mask
-        self._material = material
-        self._seen = NO_RUNS
+    def scanner(self, pack: Pack) -> type[Scanner]:
+        return MaskScanner
 
-    def defects(self) -> Iterator[list[Defect]]:
-        scanner, image = self._scanner, self._scanner.image
-        zoom = scanner.view.zoom
-        assemblers = [
-            Assembler(image.grid, image.data_extent, channel, kind, kind.min_area_px / zoom**2)
-            for channel, kind in enumerate(scanner.pack.classes)
-        ]
-        painted: list[list[Runs]] = [[] for _ in assemblers]
-        bands: list[Runs] = []
-        band: list[Runs] = []
-        columns = len(scanner.rows[0])
-        with closing(scanner.scan()) as tiles:
-            for done, tile in enumerate(tiles, 1):
-                band.append(tile.seen)
-                for assembler in assemblers:
-                    assembler.add(tile)
-                progress.advance(done / (columns * len(scanner.rows)))
-                if done % columns:
-                    continue
-                bands.append(join(band))
-                band = []
-                for assembler, pixels in zip(assemblers, painted, strict=True):
-                    defects, runs = assembler.finished(tile.core.bottom)
-                    if self._mask:
-                        pixels.append(runs)
-                    if self._material:
-                        defects = [replace(one, material=self._material) for one in defects]
-                    yield defects
-        self._seen = join(bands)
-        if not len(self._seen):
-            raise LithoscopeError(
-                f"{image.path} has no valid pixel to map: all of it, or all of the area chosen, is "
-                "nodata, transparent or left out as background. Check its nodata value and its "
-                "alpha band."
+    def classes(self, pack: Pack) -> dict[str, bool]:
+        return {one.key: one.linear for one in pack.classes}
+
+    def defects(self, scan: Scan, mask: Path | None) -> Iterator[list[Defect]]:
+        image, pack, workers = scan.scanner.image, scan.scanner.pack, scan.workers
+        painted: list[list[Runs]] = [[] for _ in pack.classes]
+
+        def tasks() -> Iterator[Any]:
+            for whole in whole_defects(scan):
+                if mask:
+                    painted[whole.channel].append(whole.runs)
+                kind = pack.classes[whole.channel]
+                yield workers.submit(traced, whole, kind, image.grid, image.data_extent)
+
+        yield from in_order(tasks(), lambda: workers.ahead)
+        if mask:
+            layers = dict(zip(pack.keys, map(join, painted), strict=True))
+            write_mask(mask, image, layers, scan.seen)
+
+
+def whole_defects(scan: Scan) -> Iterator[Whole]:
+    scanner = scan.scanner
+    assemblers = [
+        Assembler(scanner.image.data_extent, channel, kind, scanner.view.zoom)
+        for channel, kind in enumerate(scanner.pack.classes)
+    ]
+    for scanned in scan.tiles():
+        for channel, assembler in enumerate(assemblers):
+            yield from assembler.add(scanned.tile.core, *class_found(scanned, channel))
+    for key, assembler in zip(scanner.pack.keys, assemblers, strict=True):
+        if assembler.was_cut:
+            progress.warn(
+                f"Some {key} on {scanner.image.path.name} has an outline of over {MOST_RUNS:,} "
+                "steps, and is stored in pieces. Its area is right. Check that the model suits "
+                "this wall."
             )
-        if self._mask:
-            layers = dict(zip(scanner.pack.keys, map(join, painted), strict=True))
-            write_mask(self._mask, image, layers, self._seen)
 
-    def coverage(self) -> shapely.MultiPolygon:
-        _, piece = components(self._seen)
-        return trace(self._seen, piece * 0, piece)[0]
+
+def traced(whole: Whole, kind: PackClass, grid: Grid, extent: Box) -> list[Defect]:
+    shapes = trace(whole.runs, whole.defect, whole.piece)
+    skeleton = None
+    if kind.linear:
+        points = skeleton_of(whole.runs[whole.lines], whole.shades, extent)
+        skeleton = points, whole.defect[whole.runs.holding(points["key"])].astype(np.intp)
+    return measured(grid, kind.key, shapes, whole.confidence.tolist(), skeleton)

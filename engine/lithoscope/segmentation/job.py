@@ -1,13 +1,16 @@
 """Maps one image, or a folder of them, into surveys."""
 
+import hashlib
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import rasterio
+import shapely
 
 from lithoscope import progress
 from lithoscope.background.finders import Finder
@@ -16,13 +19,17 @@ from lithoscope.background.region import Building
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.area import read_area
 from lithoscope.imagery.orthophoto import Orthophoto, images_in, open_orthophoto
-from lithoscope.inference.segmenter import Segmenter
 from lithoscope.packs.loading import shipped_pack
-from lithoscope.packs.manifest import Pack
-from lithoscope.segmentation.findings import ScanFindings
-from lithoscope.segmentation.scanning import Region, Scanner
+from lithoscope.packs.manifest import MANIFEST, Pack
+from lithoscope.scanning.cluster import Cluster
+from lithoscope.scanning.journal import journal_at
+from lithoscope.scanning.scan import Scan
+from lithoscope.scanning.scanner import Model, Region, Scanner
+from lithoscope.scanning.workers import local_workers
+from lithoscope.segmentation.findings import Masks
 from lithoscope.storage import checksum, staged_file
 from lithoscope.survey.dates import day_taken
+from lithoscope.survey.defects import Defect
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.runs import Run, relative_to
 from lithoscope.survey.totals import Totals
@@ -31,6 +38,19 @@ from lithoscope.version import __version__
 
 # No damage to masonry shows in a coarser pixel, so such a scale is more likely a mistake.
 COARSEST_PIXEL_MM = 50
+MOST_DEFECTS = 2_000_000
+
+
+class Method(Protocol):
+    """How a model's answers become defects."""
+
+    def scanner(self, pack: Pack) -> type[Scanner]: ...
+
+    def classes(self, pack: Pack) -> dict[str, bool]:
+        """The survey's classes, and whether each gets centre lines."""
+
+    def defects(self, scan: Scan, mask: Path | None) -> Iterator[list[Defect]]:
+        """With `mask`, that GeoTIFF is written after the last defect."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +58,7 @@ class Job:
     """What to do to each image. `parameters` go into the survey's record of the run."""
 
     tool: str
-    segmenter: Segmenter
+    model: Model
     sensitivity: float = 50
     pixel_size_mm: float | None = None
     aoi: Path | None = None
@@ -47,6 +67,12 @@ class Job:
     background: Finder | None = None
     building: str | None = None
     date: str | None = None
+    method: Method = field(default_factory=Masks)
+    cluster: Cluster | None = None
+
+    @property
+    def device(self) -> str:
+        return self.cluster.device if self.cluster else self.model.runtime.device
 
 
 @dataclass(frozen=True)
@@ -111,19 +137,23 @@ def map_image(
             image = stack.enter_context(open_orthophoto(source, given))
         run = _described(_record(image, fingerprint, job, output), last, image)
         check_fits(output, earlier, run, job.other_image)
-        _warn_of_scale(image, job.segmenter.pack)
-        regions: list[Region] = [read_area(job.aoi, image)] if job.aoi else []
-        building = None
+        pack = job.model.pack
+        _warn_of_scale(image, pack)
+        area = read_area(job.aoi, image) if job.aoi else None
+        regions: list[Region] = [area] if area else []
         if job.background:
             with progress.step(0, 0.05):
-                building = Building(image, job.background, regions)
-            regions = [*regions, building]
-        scanner = Scanner(image, job.segmenter, job.sensitivity, regions)
+                regions = [Building(image, job.background, regions), *regions]
+        scanner = job.method.scanner(pack)(image, pack, job.sensitivity, regions)
+        key = _key(job, run, image.files, area.shape.wkb_hex if area else "")
+        journal = stack.enter_context(journal_at(output.with_name(f".{output.name}.resume"), key))
         draft = stack.enter_context(staged_file(mask)) if mask else None
-        findings = ScanFindings(scanner, draft, run.parameters.get("material"))
-        with progress.step(0.05 if building else 0, 0.98):
+        working = job.cluster.workers(scanner) if job.cluster else local_workers(scanner, job.model)
+        scan = Scan(scanner, stack.enter_context(working), journal)
+        findings = _Findings(scan, job.method.defects(scan, draft), run.parameters.get("material"))
+        with progress.step(0.05 if job.background else 0, 0.98):
             saved = save_run(output, image, run, findings, job.other_image)
-    left_out = building.left_out() if building else {}
+    left_out = scan.left_out()
     if left_out or earlier:
         with open_geopackage(output, write=True) as package:
             store_left_out(package, run, left_out)
@@ -131,23 +161,60 @@ def map_image(
     return saved, {kind: round(shape.area) for kind, shape in left_out.items()}
 
 
+@dataclass(frozen=True)
+class _Findings:
+    scan: Scan
+    batches: Iterator[list[Defect]]
+    material: str | None
+
+    def defects(self) -> Iterator[list[Defect]]:
+        count = 0
+        for batch in self.batches:
+            if (count := count + len(batch)) > MOST_DEFECTS:
+                raise LithoscopeError(
+                    f"{self.scan.scanner.image.path} gives over {MOST_DEFECTS:,} defects, which is "
+                    "the limit of one run. Lower the sensitivity, choose a model that suits this "
+                    "wall, or map it in parts."
+                )
+            if self.material:
+                batch = [replace(one, material=one.material or self.material) for one in batch]
+            yield batch
+
+    def coverage(self) -> shapely.Geometry:
+        return self.scan.coverage
+
+
+def _key(job: Job, run: Run, files: list[Path], area: str) -> str:
+    """Stands for all that decides what the tiles give."""
+    pack = job.model.pack
+    packed = sorted(pack.folder.glob("*.onnx")) if (pack.folder / MANIFEST).is_file() else []
+    stamps = [(one.name, one.stat().st_size, one.stat().st_mtime_ns) for one in files + packed]
+    settings = {
+        key: value for key, value in run.parameters.items() if key not in ("device", "model")
+    }
+    described = replace(pack, network_file=Path())
+    facts = (run.tool, run.image_sha256, run.model_sha256, run.versions, described, settings)
+    return hashlib.sha256(repr((facts, stamps, area)).encode()).hexdigest()
+
+
 def _record(image: Orthophoto, fingerprint: str, job: Job, survey: Path) -> Run:
-    pack = job.segmenter.pack
+    pack = job.model.pack
+    classes = job.method.classes(pack)
     shipped = pack.folder == shipped_pack(pack.name) or not pack.network_file.is_file()
     parameters = {
         "model": None if shipped else relative_to(pack.network_file, survey),
         "sensitivity": job.sensitivity,
         "pixel_size_mm": image.grid.given_pixel_size_mm,
         "aoi": job.aoi.name if job.aoi else None,
-        "device": job.segmenter.runtime.device,
+        "device": job.device,
     }
     return Run(
         tool=job.tool,
         image=image.path,
         image_sha256=fingerprint,
         grid=image.grid,
-        classes=pack.keys,
-        linear_classes=tuple(one.key for one in pack.classes if one.linear),
+        classes=tuple(classes),
+        linear_classes=tuple(key for key, linear in classes.items() if linear),
         model=pack.name,
         model_sha256=checksum(pack.network_file) if pack.network_file.is_file() else None,
         parameters=parameters | job.parameters,

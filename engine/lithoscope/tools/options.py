@@ -67,3 +67,44 @@ Material = Annotated[
         "Material", "Such as brick, stone, mortar, timber, tile or earthen. Grades depend on it."
     ),
 ]
+BuildingName = Annotated[str | None, About("Building", "Its name, for the report and the history.")]
+SurveyDate = Annotated[
+    str | None, About("Survey date", "As YYYY-MM-DD. By default the photo's EXIF date.")
+]
+CleanBackground = Annotated[
+    bool,
+    About(
+        "Leave out sky, windows and street",
+        "For street photos. The survey's layer left_out shows what was not looked at. Plants "
+        "always stay in.",
+    ),
+]
+Sensitivity = Annotated[
+    float,
+    About(
+        "Sensitivity",
+        "50 uses the model's own thresholds. Higher finds more, with more false alarms.",
+        minimum=1,
+        maximum=99,
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    About(
+        "Scheduler",
+        "The address of a dask.distributed scheduler, whose workers then share the tiles, or "
+        "'local' to start some on this machine. Needs the 'cluster' extra.",
+        advanced=True,
+    ),
+]
+MaskOutput = Annotated[
+    Path | None,
+    About(
+        "Mask",
+        "Also write a GeoTIFF with one band per class: 1 for damage, 0 for sound, and masked "
+        "where nothing was seen. A folder for a folder of images.",
+        kind="raster",
+        written=True,
+        suffix=".tif",
+    ),
+]
