@@ -18,6 +18,7 @@ from .resources import NAME, icon, tr
 from .setup_dialog import SetupDialog
 from .workbench.dock import Dock
 from .workbench.open_survey import OpenSurvey, is_survey
+from .workflow_menu import WorkflowMenu
 
 
 class Desktop(QObject):
@@ -32,13 +33,18 @@ class Desktop(QObject):
             self._action("lithoscope", tr("Survey a wall"), self.open_dock),
             self._action("setup", tr("Set up…"), self.open_setup),
         ]
+        self.workflows = WorkflowMenu(iface.mainWindow())
+        self._actions.append(self.workflows.menuAction())
+        iface.addPluginToMenu(NAME, self.workflows.menuAction())
         iface.addToolBarIcon(self._actions[0])
         notices.setup_needed.connect(self._offer_setup)
         notices.setup_finished.connect(self._withdraw_offer)
         notices.extra_wanted.connect(self._accept_offer)
         QgsProject.instance().layersAdded.connect(self._watch)
         self._watch(list(QgsProject.instance().mapLayers().values()))
-        if not installation.is_ready():
+        if installation.is_outdated():
+            self._offer_setup(tr("This version needs newer libraries in its engine."), "")
+        elif not installation.is_ready():
             self._offer_setup(tr("Its engine has to be set up before the first survey."), "")
 
     def remove(self) -> None:
@@ -55,6 +61,7 @@ class Desktop(QObject):
         self._iface.removeToolBarIcon(self._actions[0])
         for action in self._actions:
             self._iface.removePluginMenu(NAME, action)
+        self.workflows.remove()
         if self.setup_dialog.job:
             self.setup_dialog.job.cancel()
         self.setup_dialog.deleteLater()

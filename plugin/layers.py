@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsProject, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import QgsMapLayer, QgsProject, QgsProviderRegistry, QgsRasterLayer, QgsVectorLayer
 
 from .engine_link.errors import EngineError
 from .notices import notices
@@ -72,6 +72,17 @@ def show_survey(project: QgsProject, survey: Path) -> None:
 def show_on_top(project: QgsProject, layer: QgsMapLayer) -> None:
     project.addMapLayer(layer, False)
     project.layerTreeRoot().insertLayer(0, layer)
+
+
+def show_above_images(project: QgsProject, layer: QgsRasterLayer) -> None:
+    """And so below the surveys."""
+    project.addMapLayer(layer, False)
+    root = project.layerTreeRoot()
+    for node in root.findLayers():
+        if isinstance(node.layer(), QgsRasterLayer):
+            node.parent().insertLayer(node.parent().children().index(node), layer)
+            return
+    root.addLayer(layer)
 
 
 def save_edits(project: QgsProject, place: Path, stop_editing: bool = False) -> list[str]:

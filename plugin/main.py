@@ -25,7 +25,7 @@ class LithoscopePlugin:
         """All that `qgis_process` calls."""
         if self._provider is None:
             self._provider = LithoscopeProvider()
-            QgsApplication.processingRegistry().addProvider(self._provider)
+            self._provider.register()
 
     def initGui(self) -> None:
         from .desktop import Desktop

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from qgis.PyQt.QtCore import Qt
+from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtWidgets import (
     QDialog,
     QHBoxLayout,
-    QLabel,
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
@@ -19,15 +18,7 @@ from qgis.PyQt.QtWidgets import (
 from .engine_link import installation
 from .jobs import Job
 from .resources import icon, tr
-
-
-def plain_label(text: str = "") -> QLabel:
-    """For text that may hold a file's or a class's name, which must not be read as markup."""
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    return label
+from .widgets import plain_label
 
 
 class SetupDialog(QDialog):
@@ -43,6 +34,11 @@ class SetupDialog(QDialog):
         self.log = QPlainTextEdit(readOnly=True)
         self.set_up = QPushButton(clicked=lambda: self.start([]))
         self.close_button = QPushButton(clicked=self._close_or_cancel)
+        self.folder = QgsFileWidget()
+        self.folder.setStorageMode(QgsFileWidget.StorageMode.GetDirectory)
+        self.folder.lineEdit().setPlaceholderText(
+            tr("With no network: a folder of wheels and weights")
+        )
         self.extras = {
             extra: QPushButton(tr("Add {}").format(installation.describe_extra(extra)))
             for extra in installation.EXTRAS
@@ -55,7 +51,8 @@ class SetupDialog(QDialog):
         buttons.addWidget(self.close_button)
         column = QVBoxLayout(self)
         column.setSpacing(10)
-        for widget in (self.status, *self.extras.values(), self.outcome, self.progress, self.log):
+        choices = (*self.extras.values(), self.folder)
+        for widget in (self.status, *choices, self.outcome, self.progress, self.log):
             column.addWidget(widget)
         column.addLayout(buttons)
         self.outcome.hide()
@@ -68,6 +65,7 @@ class SetupDialog(QDialog):
         self.progress.setVisible(not idle)
         self.set_up.setText(tr("Check and repair") if ready else tr("Set up"))
         self.set_up.setEnabled(idle)
+        self.folder.setEnabled(idle)
         self.close_button.setText(tr("Close") if idle else tr("Cancel"))
         (self.close_button if ready else self.set_up).setDefault(True)
         for extra, button in self.extras.items():
@@ -78,7 +76,7 @@ class SetupDialog(QDialog):
     def start(self, extras: list[str]) -> None:
         if self.job:
             return
-        job = self.job = Job("setup", {"EXTRAS": extras})
+        job = self.job = Job("setup", {"EXTRAS": extras, "FOLDER": self.folder.filePath() or None})
         job.transcript.progressChanged.connect(self._advance)
         job.transcript.headline.connect(self.outcome.setText)
         job.transcript.line.connect(self.log.appendPlainText)
@@ -113,6 +111,8 @@ class SetupDialog(QDialog):
     def _describe(self) -> str:
         if named := installation.named_interpreter():
             return tr("The engine runs in {}, which LITHOSCOPE_PYTHON names.").format(named)
+        if installation.is_outdated():
+            return tr("This version needs newer libraries. Setting up adds only what has changed.")
         record = installation.read_record()
         if not record or not installation.is_ready():
             return tr(

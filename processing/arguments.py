@@ -21,7 +21,7 @@ from qgis.core import (
 )
 
 from ..plugin.layers import file_of, table_of
-from ..plugin.resources import tr
+from ..plugin.resources import ROOT, tr
 from .descriptions import Field, Tool
 
 
@@ -110,6 +110,8 @@ def _listed(name: str, given: Given) -> str:
 def _source(field: Field, given: Given) -> str:
     if field.kind == "vector":
         return _features(field, given)
+    if field.kind == "model" and _is_shipped(name := given.read("File", field.key)):
+        return str(ROOT / "models" / name)
     if field.kind not in ("image", "raster", "survey", "source", "cloud"):
         return _absolute(given.read("File", field.key))
     value = given.values[field.key]
@@ -129,6 +131,10 @@ def _source(field: Field, given: Given) -> str:
         )
         given.feedback.pushWarning(message.format(layer.name()))
     return str(file)
+
+
+def _is_shipped(name: str) -> bool:
+    return name.isidentifier() and not Path(name).exists() and (ROOT / "models" / name).is_dir()
 
 
 def _has_assigned_crs(layer: QgsMapLayer) -> bool:

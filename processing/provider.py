@@ -1,13 +1,16 @@
 """The `lithoscope` provider."""
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..plugin.resources import NAME, icon
 from .algorithm import ToolAlgorithm
 from .descriptions import read_tools
 from .layout_algorithm import LayoutAlgorithm
+from .offline_algorithm import OfflineAlgorithm
+from .reference_algorithm import ReferenceAlgorithm
 from .setup_algorithm import SetupAlgorithm
+from .workflow import Workflow, workflow_files
 
 
 class LithoscopeProvider(QgsProcessingProvider):
@@ -20,11 +23,20 @@ class LithoscopeProvider(QgsProcessingProvider):
     def icon(self) -> QIcon:
         return icon()
 
+    def register(self) -> None:
+        QgsApplication.processingRegistry().addProvider(self)
+        self.refreshAlgorithms()
+
     def loadAlgorithms(self) -> None:
-        self.addAlgorithm(SetupAlgorithm())
-        self.addAlgorithm(LayoutAlgorithm())
+        # A workflow looks its steps up in the registry, which loads a provider before listing it.
+        if QgsApplication.processingRegistry().providerById(self.id()) is None:
+            return
+        for kind in (SetupAlgorithm, OfflineAlgorithm, LayoutAlgorithm, ReferenceAlgorithm):
+            self.addAlgorithm(kind())
         for tool in read_tools():
             self.addAlgorithm(ToolAlgorithm(tool))
+        for file in workflow_files():
+            self.addAlgorithm(Workflow(file))
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
         return ["gpkg"]

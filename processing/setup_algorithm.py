@@ -24,6 +24,19 @@ from ..plugin.resources import icon, tr
 from .parameters import any_file_filter
 
 
+def extras_parameter() -> QgsProcessingParameterEnum:
+    named = ("EXTRAS", tr("Extras to add"), EXTRAS)
+    return QgsProcessingParameterEnum(
+        *named, allowMultiple=True, optional=True, usesStaticStrings=True
+    )
+
+
+def chosen_extras(
+    algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
+) -> list[str]:
+    return list(filter(None, algorithm.parameterAsEnumStrings(parameters, "EXTRAS", context)))
+
+
 class SetupAlgorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> SetupAlgorithm:
         return SetupAlgorithm()
@@ -33,6 +46,12 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
 
     def displayName(self) -> str:
         return tr("Set up the engine")
+
+    def group(self) -> str:
+        return tr("Set-up")
+
+    def groupId(self) -> str:
+        return "set-up"
 
     def icon(self) -> QIcon:
         return icon("setup")
@@ -46,14 +65,13 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
         return "\n".join([purpose, *(f"<b>{one}</b>: {describe_extra(one)}" for one in EXTRAS)])
 
     def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+        self.addParameter(extras_parameter())
         self.addParameter(
-            QgsProcessingParameterEnum(
-                "EXTRAS",
-                tr("Extras to add"),
-                EXTRAS,
-                allowMultiple=True,
+            QgsProcessingParameterFile(
+                "FOLDER",
+                tr("Folder of wheels and weights, in place of the internet"),
+                QgsProcessingParameterFile.Behavior.Folder,
                 optional=True,
-                usesStaticStrings=True,
             )
         )
         self.addParameter(
@@ -75,14 +93,15 @@ class SetupAlgorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback,
     ) -> dict[str, Any]:
-        extras = self.parameterAsEnumStrings(parameters, "EXTRAS", context)
+        folder = self.parameterAsFile(parameters, "FOLDER", context)
         python = self.parameterAsFile(parameters, "PYTHON", context)
         with for_processing():
             interpreter = set_up(
-                [extra for extra in extras if extra],
+                chosen_extras(self, parameters, context),
                 feedback,
                 rebuild=self.parameterAsBoolean(parameters, "REBUILD", context),
                 python=Path(python).absolute() if python else None,
+                folder=Path(folder).absolute() if folder else None,
             )
         notices.setup_finished.emit()
         return {"INTERPRETER": str(interpreter)}

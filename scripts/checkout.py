@@ -19,9 +19,14 @@ def read_project() -> dict[str, Any]:
 
 
 def requirements() -> dict[str, list[str]]:
-    """Those of the base install and of each extra."""
+    """Those of the base install and of each extra, with any extra that it includes spelt out."""
     project = read_project()
-    return {"base": project["dependencies"], **project["optional-dependencies"]}
+    parts = {"base": project["dependencies"], **project["optional-dependencies"]}
+    included = {f"{project['name']}[{part}]": wanted for part, wanted in parts.items()}
+    return {
+        part: [one for entry in wanted for one in included.get(entry, [entry])]
+        for part, wanted in parts.items()
+    }
 
 
 def extras() -> list[str]:

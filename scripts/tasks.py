@@ -2,18 +2,21 @@
 
 import argparse
 import os
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036
     sys.exit("Lithoscope needs Python 3.11 or later.")
 
 from checkout import ROOT, extras, prepare_environment, run
-from plugin_zip import stage_qgis_side, write_zip
+from plugin_zip import PUBLISHER_FIELDS, stage_qgis_side, write_zip
 from qgis_install import provide_qgis
 
 TYPED_FOLDERS = ("engine", "scripts", "models", "examples")
-IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile")
+# tests/conftest.py puts the slow files first, and xdist would sort them by their number of tests.
+IN_PARALLEL = ("--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder")
 
 
 def demo(arguments: list[str]) -> None:
@@ -25,9 +28,15 @@ def test(arguments: list[str]) -> None:
     """Install the extras, the test tools and QGIS, then lint and test. Options go to pytest."""
     python = prepare_environment(*extras())
     provide_qgis(python)
-    lint([])
-    # The root's processing/ would hide QGIS's own if the working folder were on the path.
-    run(python, "-P", "-m", "pytest", *IN_PARALLEL, *arguments)
+    # mypy keeps only one core busy, so it runs beside the tests. Its report follows theirs.
+    with ThreadPoolExecutor(1) as beside:
+        command = [sys.executable, __file__, "lint"]
+        linting = beside.submit(subprocess.run, command, capture_output=True, text=True)
+        # The root's processing/ would hide QGIS's own if the working folder were on the path.
+        failed = subprocess.call([python, "-P", "-m", "pytest", *IN_PARALLEL, *arguments])
+    linted = linting.result()
+    print(linted.stdout + linted.stderr, end="")
+    sys.exit(failed or linted.returncode)
 
 
 def lint(_: list[str]) -> None:
@@ -39,9 +48,12 @@ def lint(_: list[str]) -> None:
     run(python, "-P", "-m", "mypy", *TYPED_FOLDERS, stage_qgis_side(ROOT / "build"))
 
 
-def package(_: list[str]) -> None:
+def package(arguments: list[str]) -> None:
     """Write dist/lithoscope_qgis.zip, for QGIS's Install from ZIP."""
-    written = write_zip(ROOT / "dist")
+    parser = argparse.ArgumentParser(prog="tasks.py package")
+    for field in PUBLISHER_FIELDS:
+        parser.add_argument(f"--{field}", default="")
+    written = write_zip(ROOT / "dist", vars(parser.parse_args(arguments)))
     print(f"{written} ({written.stat().st_size / 1e6:.1f} MB)")
 
 

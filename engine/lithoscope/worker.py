@@ -24,6 +24,8 @@ from lithoscope.tools.description import plain
 # What QGIS may call besides the tools.
 REQUESTS = {
     "prepare": "lithoscope.workbench.readiness:prepare",
+    "save_weights": "lithoscope.workbench.readiness:save_weights",
+    "describe_model": "lithoscope.workbench.models:describe_model",
     "describe_image": "lithoscope.workbench.surveys:describe_image",
     "describe_survey": "lithoscope.workbench.surveys:describe_survey",
     "styles": "lithoscope.workbench.surveys:styles",

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -40,12 +41,29 @@ class Record:
         (environment / RECORD).write_text(json.dumps(asdict(self)), encoding="utf-8")
 
 
+def requirements_of(extras: Sequence[str]) -> list[str]:
+    """Those of the base install too."""
+    wanted = (one for part in (BASE, *extras) for one in REQUIREMENTS.get(part, ()))
+    return list(dict.fromkeys(wanted))
+
+
+def parts_of(extras: Sequence[str]) -> list[str]:
+    """The base, these extras, and any other extra that they include."""
+    wanted = set(requirements_of(extras))
+    return [part for part, requirements in REQUIREMENTS.items() if wanted >= set(requirements)]
+
+
 def home() -> Path:
     return Path(QgsApplication.qgisSettingsDirPath()).resolve() / "lithoscope"
 
 
 def environment() -> Path:
     return home() / "engine"
+
+
+def weights() -> Path:
+    """Exists if set-up was given pretrained weights in a folder."""
+    return home() / "weights"
 
 
 def own_interpreter() -> Path:
@@ -69,11 +87,16 @@ def describe_extra(extra: str) -> str:
     # On Linux, PyTorch comes with NVIDIA's libraries.
     size = tr("about 3 GB") if sys.platform == "linux" else tr("about 300 MB")
     texts = {
-        "train": tr("PyTorch, for teaching, training and the GPU ({} to download)"),
+        "train": tr("PyTorch, for teaching, explaining and the GPU ({} to download)"),
+        "mmseg": tr("mmsegmentation, to train PSPNet, K-Net and Swin (about 20 MB to download{})"),
+        "yolo": tr("Ultralytics (AGPL), to train detectors (about 70 MB to download{})"),
+        "cluster": tr("Dask, for mapping on several machines (about 10 MB to download)"),
         "clouds": tr("Open3D and its readers, for point clouds (about 250 MB to download)"),
         "export": tr("the writers of IFC and DXF (about 70 MB to download)"),
     }
-    return texts.get(extra, extra).format(size)
+    if extra != "train":
+        size = "" if is_ready("train") else tr(", and {} for PyTorch").format(size)
+    return texts[extra].format(size)
 
 
 def engine_interpreter(extra: str = "") -> Path:
@@ -109,3 +132,9 @@ def is_ready(extra: str = "") -> bool:
     except SetupNeededError:
         return False
     return True
+
+
+def is_outdated() -> bool:
+    """Whether the plugin was upgraded to a version that needs other libraries."""
+    record = read_record()
+    return not named_interpreter() and record is not None and not record.current

@@ -20,6 +20,8 @@ PROBE = """
 import sys
 if sys.version_info < (3, 11) or sys.maxsize < 2**32:
     sys.exit("Python %d.%d, %d-bit" % (*sys.version_info[:2], sys.maxsize.bit_length() + 1))
+if not ("%d.%d" % sys.version_info[:2]).startswith(sys.argv[1]):
+    sys.exit("Python %d.%d, and the wheels are for %s" % (*sys.version_info[:2], sys.argv[1]))
 import ctypes, ensurepip, sqlite3, ssl, venv
 """
 
@@ -55,10 +57,10 @@ def start_up_code(interpreter: Path) -> str:
     return f"import os\nif os.path.isdir({folder!a}):\n    os.add_dll_directory({folder!a})\n"
 
 
-def fault_of(interpreter: Path) -> str:
+def fault_of(interpreter: Path, version: str) -> str:
     """Why this interpreter will not do, or nothing if it will."""
     try:
-        process = start_python(interpreter, ["-c", start_up_code(interpreter) + PROBE])
+        process = start_python(interpreter, ["-c", start_up_code(interpreter) + PROBE, version])
     except OSError as error:
         return error.strerror or str(error)
     try:
@@ -71,15 +73,16 @@ def fault_of(interpreter: Path) -> str:
     return printed.strip().rpartition("\n")[2] or tr("it does not start")
 
 
-def find_interpreter(chosen: Path | None = None) -> Path:
+def find_interpreter(chosen: Path | None, version: str) -> Path:
+    """`version` is such as 3.12, or empty if any will do."""
     faults = []
     for interpreter in [chosen] if chosen else dict.fromkeys(filter(Path.is_file, candidates())):
-        if not (fault := fault_of(interpreter)):
+        if not (fault := fault_of(interpreter, version)):
             return interpreter
         faults.append(f"{interpreter}: {fault}")
     remedy = tr(
-        "The engine needs a 64-bit Python 3.11 or later with its venv module, and none was found. "
+        "The engine needs a 64-bit Python {} with its venv module, and none was found. "
         "Install one from python.org (on Debian or Ubuntu, the package python3-venv), then set up "
         "again."
-    )
+    ).format(version or tr("3.11 or later"))
     raise EngineError("\n".join([remedy, *faults]))

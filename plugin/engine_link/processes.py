@@ -18,6 +18,8 @@ from urllib.parse import quote
 from qgis.core import QgsApplication, QgsNetworkAccessManager
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
+from . import installation
+
 QGIS_PREFIXES = ("PYTHON", "GDAL_", "OGR_", "CPL_", "PROJ_", "PDAL_", "QT_", "QGIS_", "DYLD_")
 QGIS_NAMES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "GEOTIFF_CSV", "__PYVENV_LAUNCHER__")
 # With these, pip would install somewhere else than in the engine's environment.
@@ -57,6 +59,11 @@ def _proxy_variables() -> dict[str, str]:
     return {"HTTPS_PROXY": f"http://{login}{proxy.hostName()}:{proxy.port()}"}
 
 
+def _weights_variables() -> dict[str, str]:
+    folder = installation.weights()
+    return {"LITHOSCOPE_WEIGHTS": str(folder)} if folder.is_dir() else {}
+
+
 def start_python(
     interpreter: Path, arguments: Sequence[str], errors: int = subprocess.STDOUT
 ) -> subprocess.Popen[str]:
@@ -67,7 +74,9 @@ def start_python(
         stderr=errors,
         encoding="utf-8",
         errors="replace",
-        env={**_proxy_variables(), **clean_environment(os.environ, qgis_folders())},
+        env=_proxy_variables()
+        | _weights_variables()
+        | clean_environment(os.environ, qgis_folders()),
         cwd=tempfile.gettempdir(),
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         start_new_session=True,

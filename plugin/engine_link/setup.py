@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,16 +13,11 @@ from qgis.PyQt.QtCore import QLockFile
 from ..resources import tr
 from . import installation
 from .client import Worker, close_engines, for_algorithms
-from .errors import CancelledError, EngineError, SetupNeededError
+from .errors import EngineError, SetupNeededError
 from .installation import BASE, REQUIREMENTS, Record
 from .interpreters import find_interpreter, start_up_code
-from .processes import Lines, kill, start_python
-
-# Modules are compiled when they are first imported, and most never are.
-PIP_INSTALL = (
-    *("-m", "pip", "install", "--no-input", "--no-user", "--no-compile", "--prefer-binary"),
-    *("--progress-bar=off", "--disable-pip-version-check", "--no-warn-script-location"),
-)
+from .offline import take_weights
+from .packages import Packages
 
 
 def set_up(
@@ -31,19 +25,28 @@ def set_up(
     feedback: QgsProcessingFeedback,
     rebuild: bool = False,
     python: Path | None = None,
+    folder: Path | None = None,
 ) -> Path:
-    """Make the engine ready, with the extras that it has and these. Returns its interpreter."""
+    """Make the engine ready, with the extras that it has and these. Returns its interpreter.
+
+    A `folder` of wheels and weights takes the place of the internet.
+    """
     if named := installation.named_interpreter():
         feedback.pushInfo(tr("LITHOSCOPE_PYTHON names the engine, so nothing is installed."))
         _prepare(named, extras, feedback)
         return named
+    if folder and not any(folder.glob("*.whl")) and not any(folder.glob("*.safetensors")):
+        message = tr("{} holds no wheels. Fill it with the algorithm lithoscope:save_setup.")
+        raise EngineError(message.format(folder))
+    packages = Packages(feedback, folder)
     try:
         with _exclusively():
+            if folder:
+                take_weights(folder)
             record = installation.read_record()
-            wanted = {BASE, *extras, *(record.installed if record else ())}
-            parts = [part for part in REQUIREMENTS if part in wanted]
-            if rebuild or python or not record or not _update(record, parts, feedback):
-                _build(find_interpreter(python), parts, feedback)
+            parts = installation.parts_of([*extras, *(record.installed if record else ())])
+            if rebuild or python or not record or not _update(record, parts, packages):
+                _build(find_interpreter(python, packages.python_version()), parts, packages)
     except OSError as error:
         message = tr("The engine could not be set up in {folder}: {cause}.")
         raise EngineError(message.format(folder=installation.home(), cause=error)) from error
@@ -66,8 +69,9 @@ def _exclusively() -> Iterator[None]:
         lock.unlock()
 
 
-def _update(record: Record, parts: list[str], feedback: QgsProcessingFeedback) -> bool:
+def _update(record: Record, parts: list[str], packages: Packages) -> bool:
     """Add what the environment lacks. False if it is damaged, and has to be built again."""
+    feedback = packages.feedback
     try:
         # What is there is tried first, since pip in a damaged environment fails obscurely.
         if record.current:
@@ -76,14 +80,14 @@ def _update(record: Record, parts: list[str], feedback: QgsProcessingFeedback) -
         elif not installation.own_interpreter().exists():
             return False
         if not record.current or set(parts) - set(record.installed):
-            _install(parts, feedback)
+            _install(parts, packages)
     except SetupNeededError:
         feedback.pushWarning(tr("The engine is damaged, and will be built again."))
         return False
     return True
 
 
-def _build(python: Path, parts: list[str], feedback: QgsProcessingFeedback) -> None:
+def _build(python: Path, parts: list[str], packages: Packages) -> None:
     """An environment cannot be moved, so it is built in place, with the earlier one set aside."""
     environment = installation.environment()
     earlier = environment.with_name("earlier-engine")
@@ -91,11 +95,11 @@ def _build(python: Path, parts: list[str], feedback: QgsProcessingFeedback) -> N
     if environment.exists():
         environment.rename(earlier)
     try:
-        feedback.setProgressText(tr("Making an environment from {}").format(python))
-        _run(python, ["-m", "venv", str(environment)], feedback, 0, 5)
+        packages.feedback.setProgressText(tr("Making an environment from {}").format(python))
+        packages.make_environment(python)
         if code := start_up_code(python):
             (environment / "Lib/site-packages/sitecustomize.py").write_text(code, encoding="ascii")
-        _install(parts, feedback)
+        _install(parts, packages)
     except BaseException:
         shutil.rmtree(environment, ignore_errors=True)
         if earlier.exists():
@@ -104,12 +108,10 @@ def _build(python: Path, parts: list[str], feedback: QgsProcessingFeedback) -> N
     shutil.rmtree(earlier, ignore_errors=True)
 
 
-def _install(parts: list[str], feedback: QgsProcessingFeedback) -> None:
-    interpreter = installation.own_interpreter()
-    requirements = [one for part in parts for one in REQUIREMENTS[part]]
-    feedback.setProgressText(tr("Downloading and installing the libraries"))
-    _run(interpreter, [*PIP_INSTALL, *requirements], feedback, 5, 85)
-    gpu = _prepare(interpreter, parts, feedback)
+def _install(parts: list[str], packages: Packages) -> None:
+    packages.feedback.setProgressText(tr("Installing the libraries"))
+    packages.install(installation.requirements_of(parts))
+    gpu = _prepare(installation.own_interpreter(), parts, packages.feedback)
     Record({part: REQUIREMENTS[part] for part in parts}, gpu).write(installation.environment())
 
 
@@ -123,28 +125,3 @@ def _prepare(
         return worker.call("prepare", {"extras": extras}, feedback).result
     finally:
         worker.close()
-
-
-def _run(
-    python: Path, arguments: list[str], feedback: QgsProcessingFeedback, start: float, end: float
-) -> None:
-    """pip gives no total, so each line that it prints moves the bar part of the way left."""
-    process = start_python(python, arguments)
-    lines, last = Lines(process.stdout), deque[str](maxlen=4)
-    feedback.setProgress(start)
-    while (line := lines.poll()) is not None:
-        if feedback.isCanceled():
-            kill(process)
-            raise CancelledError(tr("Cancelled."))
-        if line:
-            last.append(line)
-            feedback.pushConsoleInfo(line)
-            start += (end - start) / 70
-            feedback.setProgress(start)
-    if process.wait():
-        message = tr(
-            "The engine could not be set up. Check that the disk has room, and the internet "
-            "connection (a proxy is set under Settings > Options > Network), then try again."
-        )
-        raise EngineError("\n".join([message, *last]))
-    feedback.setProgress(end)

@@ -14,13 +14,12 @@ from ..engine_link import installation
 from ..layers import layers_in
 from ..notices import notices
 from ..resources import NAME, tr
-from ..setup_dialog import plain_label
+from ..widgets import button, column, group, plain_label
 from .map_page import MapPage
 from .open_survey import OpenSurvey, is_survey
 from .review_page import ReviewPage
 from .status import Status
 from .teach_page import TeachPage
-from .widgets import button, column, group
 
 MAP, REVIEW, TEACH = range(3)
 
@@ -103,6 +102,7 @@ class Dock(QgsDockWidget):
             return
         if self.reviewing is not None and self.teaching is not None:
             self.reviewing.drawing.put_down()
+            self.reviewing.why.hide()
             # Now, since the layer may be gone before a deferred deletion.
             for page in (self.reviewing, self.teaching):
                 sip.delete(page)
@@ -111,7 +111,7 @@ class Dock(QgsDockWidget):
         if survey is None:
             self.tabs.setCurrentIndex(MAP)
         else:
-            self.reviewing = ReviewPage(self._iface, survey)
+            self.reviewing = ReviewPage(self._iface, survey, self.status)
             self.teaching = TeachPage(survey, self.mapping, self.status)
             self._sheets[REVIEW].setWidget(self.reviewing)
             self._sheets[TEACH].setWidget(self.teaching)

@@ -12,6 +12,7 @@ from qgis.PyQt.QtWidgets import QGridLayout, QGroupBox, QLabel, QSizePolicy, QTo
 
 from ..notices import notices
 from ..resources import icon, tr
+from ..widgets import ask_for_text, choice, column, reporting, row, swatch
 from . import edits
 from .map_tools import (
     CLICK_PX,
@@ -25,7 +26,6 @@ from .map_tools import (
 from .outline_tool import OutlineTool
 from .requests import ask, from_hex
 from .review import Review
-from .widgets import ask_for_text, choice, column, reporting, row, swatch
 
 
 def _tools() -> dict[str, tuple[str, str, str]]:
@@ -47,7 +47,8 @@ class DrawingTools(QGroupBox):
         super().__init__(tr("Fix and add"))
         self._review, self._survey, self._canvas = review, review.survey, canvas
         # The classes last drawn as a patch and as a line.
-        self._last = {False: "loss", True: "crack"}
+        detected = (one.key for one in self._survey.classes.values() if one.boxed and one.seen_px)
+        self._last = {False: next(detected, "loss"), True: "crack"}
         on_map = (canvas, self, self._survey.layer)
         self.tools: dict[str, Tool] = {
             "pick": PickTool(*on_map, self._pick),
@@ -55,7 +56,7 @@ class DrawingTools(QGroupBox):
             "crack": TwoClickTool(*on_map, self._follow_crack),
             "brush": BrushTool(*on_map, self._paint),
             "erase": BrushTool(*on_map, self._erase),
-            "box": RectangleTool(*on_map, self._paint),
+            "box": RectangleTool(*on_map, self._draw_box),
             "split": CutTool(*on_map, self._split),
         }
         self.buttons = {name: self._button(name) for name in _tools()}
@@ -193,6 +194,14 @@ class DrawingTools(QGroupBox):
         with reporting():
             fid = edits.paint(self._survey, shape, key or self.draw_as.currentData())
             self._review.go_to(fid, zoom=False)
+
+    def _draw_box(self, shape: QgsGeometry) -> None:
+        """Among a detector's boxes it is one more, and otherwise a rectangular patch."""
+        kind = self._survey.classes.get(self.draw_as.currentData())
+        if kind and kind.boxed:
+            self._review.go_to(edits.add_box(self._survey, shape, kind.key), zoom=False)
+        else:
+            self._paint(shape)
 
     def _erase(self, shape: QgsGeometry) -> None:
         edits.erase(self._survey, shape, self._review.current)

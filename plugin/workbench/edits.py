@@ -9,7 +9,7 @@ from qgis.core import Qgis, QgsFeature, QgsFeatureRequest, QgsGeometry, QgsVecto
 
 from ..engine_link.errors import EngineError
 from ..resources import tr
-from .ledger import MANUAL, REJECTED, plain
+from .ledger import BOX, MANUAL, OUTLINE, REJECTED, plain
 from .open_survey import OpenSurvey
 
 # The width of a cut, in pixels: too little to change a measure.
@@ -31,12 +31,19 @@ def defects_under(survey: OpenSurvey, shape: QgsGeometry) -> list[QgsFeature]:
 
 
 def paint(survey: OpenSurvey, shape: QgsGeometry, key: str) -> int:
-    """Add to the defects of that class that the shape touches, or make a new one. Gives its id."""
-    touched = [one for one in defects_under(survey, shape) if one["class"] == key]
+    """Add to the outlines of that class that the shape touches, or make a new one. Gives its id."""
+    under = defects_under(survey, shape)
+    touched = [one for one in under if one["class"] == key and not _is_box(survey, one)]
     with survey.editing(tr("Draw damage")):
         if touched:
             return _join(survey, touched, shape)
-        return _add(survey, shape, {"class": key, "status": MANUAL})
+        return _add(survey, shape, {"class": key, "status": MANUAL, "drawn_as": OUTLINE})
+
+
+def add_box(survey: OpenSurvey, shape: QgsGeometry, key: str) -> int:
+    """It stays apart from the boxes that it overlaps, since each stands for one object."""
+    with survey.editing(tr("Draw a box")):
+        return _add(survey, shape, {"class": key, "status": MANUAL, "drawn_as": BOX})
 
 
 def erase(survey: OpenSurvey, shape: QgsGeometry, current: int | None) -> None:
@@ -74,8 +81,16 @@ def merge(survey: OpenSurvey, fids: Sequence[int]) -> int:
         raise EngineError(tr("Select the defects to merge first: Pick, with Shift or a box."))
     if len({plain(one["class"]) for one in features}) > 1:
         raise EngineError(tr("These defects are of different classes. Give them one class first."))
+    boxes = [one.geometry() for one in features if _is_box(survey, one)]
+    if 0 < len(boxes) < len(features):
+        raise EngineError(tr("A box cannot be merged with an outline. Reject one of them."))
+    around = [QgsGeometry.fromRect(QgsGeometry.unaryUnion(boxes).boundingBox())] if boxes else []
     with survey.editing(tr("Merge damage")):
-        return _join(survey, sorted(features, key=lambda one: -one.geometry().area()))
+        return _join(survey, sorted(features, key=lambda one: -one.geometry().area()), *around)
+
+
+def _is_box(survey: OpenSurvey, feature: QgsFeature) -> bool:
+    return survey.ledger.rows[feature.id()].drawn_as == BOX
 
 
 def _targets(survey: OpenSurvey, shape: QgsGeometry, current: int | None) -> list[QgsFeature]:
@@ -90,7 +105,9 @@ def _add(survey: OpenSurvey, shape: QgsGeometry, values: dict[str, Any]) -> int:
     layer = survey.layer
     feature = QgsVectorLayerUtils.createFeature(layer, _polygons(shape))
     for name, value in values.items():
-        feature[name] = value
+        # A survey of format 1 has no field drawn_as.
+        if feature.fieldNameIndex(name) >= 0:
+            feature[name] = value
     added: list[int] = []
     connection = layer.featureAdded.connect(added.append)
     layer.addFeature(feature)

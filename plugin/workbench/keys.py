@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QEvent, QObject, Qt
 from qgis.PyQt.QtGui import QKeySequence
 from qgis.PyQt.QtWidgets import QWidget
 
-from .widgets import reporting
+from ..widgets import reporting
 
 HELD = (
     Qt.KeyboardModifier.ControlModifier

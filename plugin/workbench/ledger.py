@@ -10,6 +10,7 @@ from qgis.core import QgsFeatureRequest, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QVariant, pyqtSignal
 
 PREDICTED, ACCEPTED, REJECTED, MANUAL = "predicted", "accepted", "rejected", "manual"
+BOX, OUTLINE = "box", "outline"
 
 
 class Row(NamedTuple):
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     area_m2: float | None
     length_px: float | None
     length_m: float | None
+    drawn_as: str | None
 
 
 FIELDS = ["class" if name == "key" else name for name in Row._fields]
@@ -31,11 +33,16 @@ FIELDS = ["class" if name == "key" else name for name in Row._fields]
 
 @dataclass
 class Total:
+    """`count` is of all defects. The area and the length are of outlines alone."""
+
     count: int = 0
     area_px: float = 0
     area_m2: float = 0
     length_px: float = 0
     length_m: float = 0
+    box_count: int = 0
+    boxed_px: float = 0
+    boxed_m2: float = 0
 
 
 def plain(value: Any) -> Any:
@@ -102,9 +109,15 @@ class Ledger(QObject):
 
     def _count(self, row: Row, sign: int) -> None:
         self.statuses[row.status] += sign
-        if row.status != REJECTED:
-            total = self.totals[row.key]
-            total.count += sign
+        if row.status == REJECTED:
+            return
+        total = self.totals[row.key]
+        total.count += sign
+        if row.drawn_as == BOX:
+            total.box_count += sign
+            total.boxed_px += sign * (row.area_px or 0)
+            total.boxed_m2 += sign * (row.area_m2 or 0)
+        else:
             total.area_px += sign * (row.area_px or 0)
             total.area_m2 += sign * (row.area_m2 or 0)
             total.length_px += sign * (row.length_px or 0)

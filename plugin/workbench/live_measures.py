@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import QObject
 
 from ..engine_link.errors import EngineError
 from ..notices import notices
-from .ledger import ACCEPTED, MANUAL, PREDICTED, Row
+from .ledger import ACCEPTED, BOX, MANUAL, PREDICTED, Row
 from .requests import ask_now, from_hex, to_hex
 
 if TYPE_CHECKING:
@@ -57,9 +57,11 @@ class LiveMeasures(QObject):
             self._reshaped.add(fid)
 
     def _note_class(self, fid: int, before: Row | None, after: Row | None) -> None:
-        if before and after and before.key != after.key and self._layer.isEditCommandActive():
+        if not (before and after and self._layer.isEditCommandActive()):
+            return
+        if (before.key, before.drawn_as) != (after.key, after.drawn_as):
             kind = self._survey.classes.get(after.key or "")
-            if not kind or kind.linear != (after.length_px is not None):
+            if not kind or (kind.linear and after.drawn_as != BOX) != (after.length_px is not None):
                 self._reclassed.add(fid)
 
     def _forget(self) -> None:
@@ -98,9 +100,8 @@ class LiveMeasures(QObject):
             for one in self._layer.getFeatures(request)
             if one.hasGeometry()
         }
-        classes = [rows[fid].key or "" for fid in shapes]
-        where = str(self._survey.path)
-        answers = ask_now("measure", survey=where, classes=classes, shapes=list(shapes.values()))
+        asked = [(rows[fid].key or "", rows[fid].drawn_as, shape) for fid, shape in shapes.items()]
+        answers = ask_now("measure", survey=str(self._survey.path), defects=asked)
         for fid, answer in zip(shapes, answers):
             changes[fid].update(answer["fields"])
             if answer["lines"]:

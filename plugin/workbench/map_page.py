@@ -17,19 +17,28 @@ from qgis.gui import QgisInterface, QgsFileWidget, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QLabel, QSlider, QWidget
 
-from ...processing.parameters import model_filter
 from ..engine_link import installation
 from ..engine_link.errors import EngineError
-from ..layers import file_of, layers_in, show_survey
+from ..layers import file_of, layers_in, show_above_images, show_survey
 from ..resources import tr
-from ..setup_dialog import plain_label
+from ..widgets import (
+    ask_for_text,
+    button,
+    choice,
+    column,
+    figure,
+    group,
+    plain_label,
+    reporting,
+    row,
+)
 from .map_tools import TwoClickTool, view_layer, visible_box
+from .model_chooser import ModelChooser
 from .open_survey import ImageFacts, OpenSurvey
 from .preview import Preview
 from .requests import ask
 from .scale import distance_mm
 from .status import Status
-from .widgets import ask_for_text, button, choice, column, figure, group, reporting, row
 
 # Kept with the orthophoto's layer, and so in the project.
 PIXEL_SIZE = "lithoscope/pixel_size_mm"
@@ -46,7 +55,8 @@ class MapPage(QWidget):
         self._facts: ImageFacts | None = None
         self._survey: OpenSurvey | None = None
         self._ruler: TwoClickTool | None = None
-        self.previewer = Preview(self, iface.mapCanvas(), self._settings)
+        self.model = ModelChooser()
+        self.previewer = Preview(self, iface.mapCanvas(), self.model, self._settings)
 
         self.images = QgsMapLayerComboBox()
         self.images.setFilters(QgsMapLayerProxyModel.Filter.RasterLayer)
@@ -59,9 +69,6 @@ class MapPage(QWidget):
         self.area.addItem(tr("Inside a polygon layer"), "layer")
         self.areas = QgsMapLayerComboBox()
         self.areas.setFilters(QgsMapLayerProxyModel.Filter.PolygonLayer)
-        self.model = QgsFileWidget()
-        self.model.setFilter(model_filter())
-        self.model.lineEdit().setPlaceholderText(tr("The starter"))
         self.fast = QCheckBox(tr("Fast, with more false alarms"))
         self.sensitivity = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=99, value=50)
         self.preview = button(tr("Preview this view"), self._toggle_preview, "preview")
@@ -78,8 +85,9 @@ class MapPage(QWidget):
         self.images.layerChanged.connect(self.image_changed)
         self.output.fileChanged.connect(self._output_changed)
         self.area.currentIndexChanged.connect(self._refresh)
+        self.model.described.connect(self._refresh)
         status.busy_changed.connect(self._refresh)
-        for signal in (self.sensitivity.valueChanged, self.model.fileChanged, self.fast.toggled):
+        for signal in (self.sensitivity.valueChanged, self.model.changed, self.fast.toggled):
             signal.connect(self.previewer.renew)
             signal.connect(self._refresh)
         self.image_changed()
@@ -120,10 +128,7 @@ class MapPage(QWidget):
         if not layer.isValid():
             raise EngineError(tr("{} is missing, or is not an image.").format(path))
         if not shown:
-            project.addMapLayer(layer, False)
-            root = project.layerTreeRoot()
-            rasters = (at for at, node in enumerate(root.children()) if _shows_raster(node))
-            root.insertLayer(next(rasters, -1), layer)
+            show_above_images(project, layer)
             canvas = self._iface.mapCanvas()
             canvas.setExtent(canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent()))
         self.images.setLayer(layer)
@@ -134,7 +139,7 @@ class MapPage(QWidget):
         with reporting():
             self.open_image(Path(survey.image.path))
             self.output.setFilePath(str(survey.path))
-            self.model.setFilePath(survey.model or "")
+            self.model.choose(survey.model)
 
     def set_survey(self, survey: OpenSurvey | None) -> None:
         self._survey = survey
@@ -169,7 +174,7 @@ class MapPage(QWidget):
             parameters["AOI"] = self.areas.currentLayer()
         self._stop_preview()
         title = tr("Mapping. You can go on using QGIS.")
-        self._status.run(asker, title, "segment", parameters, then)
+        self._status.run(asker, title, self.model.tool(), parameters, then)
 
     def _mapped(self, outputs: dict[str, Any]) -> None:
         show_survey(QgsProject.instance(), Path(outputs.get("SURVEY") or outputs["OUTPUT"]))
@@ -180,7 +185,7 @@ class MapPage(QWidget):
             raise EngineError(tr("Open an orthophoto first."))
         return {
             "INPUT": self.image.id(),
-            "MODEL": self.model.filePath() or None,
+            "MODEL": self.model.path,
             "FAST": self.fast.isChecked(),
             "SENSITIVITY": self.sensitivity.value(),
             "PIXEL_SIZE_MM": self._given_size(),
@@ -256,7 +261,9 @@ class MapPage(QWidget):
         self._level.setText(tr("Sensitivity {}:").format(self.sensitivity.value()))
         self.preview.setEnabled(idle)
         self.reopen.setVisible(exists and self._survey is None)
-        self.run.setText(tr("Map again, keeping my review") if exists else tr("Map damage"))
+        self.fast.setVisible(not self.model.has_one_stage)
+        first = tr("Detect as boxes") if self.model.detects else tr("Map damage")
+        self.run.setText(tr("Map again, keeping my review") if exists else first)
         self.run.setEnabled(idle)
 
     def _describe_scale(self) -> str:
@@ -267,7 +274,3 @@ class MapPage(QWidget):
             return tr("It has no scale, so quantities would be in pixels.")
         sides = (figure(side * size / 1000) for side in (facts.width, facts.height))
         return tr("{} × {} m, at {} mm a pixel").format(*sides, figure(size))
-
-
-def _shows_raster(node: Any) -> bool:
-    return hasattr(node, "layer") and isinstance(node.layer(), QgsRasterLayer)

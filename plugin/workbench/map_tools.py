@@ -8,9 +8,9 @@ from qgis.core import Qgis, QgsGeometry, QgsMapLayer, QgsPointXY, QgsRectangle, 
 from qgis.gui import QgsMapCanvas, QgsMapMouseEvent, QgsMapTool
 from qgis.PyQt.QtCore import QObject, QPoint, Qt
 
+from ..widgets import reporting
 from .scratch_layers import polygon_layer
 from .sketches import Sketch
-from .widgets import reporting
 
 # A press and a release this near, on the screen, are a click.
 CLICK_PX = 4

@@ -41,6 +41,7 @@ class ClassFacts:
     term: str
     colour: str
     linear: bool
+    boxed: bool
     seen_px: float
 
 
@@ -132,9 +133,10 @@ class OpenSurvey(QObject):
                 then()
 
     def _note_reshaping(self) -> None:
-        edits, column = self.layer.editBuffer(), self.layer.fields().indexOf("class")
+        edits = self.layer.editBuffer()
+        columns = set(map(self.layer.fields().indexOf, ("class", "drawn_as")))
         self._reshaped = bool(edits.addedFeatures() or edits.changedGeometries()) or any(
-            column in values for values in edits.changedAttributeValues().values()
+            columns & set(values) for values in edits.changedAttributeValues().values()
         )
 
     def _saved(self) -> None:

@@ -12,11 +12,11 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer
 
 from ..notices import notices
 from ..resources import tr
+from ..widgets import reporting
 from .map_tools import Tool, visible_box
 from .open_survey import OpenSurvey
 from .requests import ask, from_hex
 from .sketches import Sketch
-from .widgets import reporting
 
 # The map must rest this long before its view is studied.
 REST_MS = 400

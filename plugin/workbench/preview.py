@@ -16,9 +16,10 @@ from ..jobs import Job
 from ..layers import survey_layer
 from ..notices import notices
 from ..resources import tr
+from ..widgets import reporting
 from .map_tools import view_layer, visible_box
+from .model_chooser import ModelChooser
 from .scratch_layers import polygon_layer, show_as, withdraw
-from .widgets import reporting
 
 ROLE = "preview"
 REST_MS = 250
@@ -30,10 +31,14 @@ class Preview(QObject):
     """`settings` gives the parameters of the real run. It follows the map while it is `on`."""
 
     def __init__(
-        self, parent: QObject, canvas: QgsMapCanvas, settings: Callable[[], dict[str, Any]]
+        self,
+        parent: QObject,
+        canvas: QgsMapCanvas,
+        model: ModelChooser,
+        settings: Callable[[], dict[str, Any]],
     ) -> None:
         super().__init__(parent)
-        self._canvas, self._settings = canvas, settings
+        self._canvas, self._model, self._settings = canvas, model, settings
         self._image: QgsRasterLayer | None = None
         self._job: Job | None = None
         self._outdated = False
@@ -77,7 +82,7 @@ class Preview(QObject):
             self._run(parameters, quick=True, whole=pixels <= MOST_PX)
 
     def _run(self, parameters: dict[str, Any], quick: bool, whole: bool) -> None:
-        job = self._job = Job("segment", parameters | {"FAST": quick}, hidden=True)
+        job = self._job = Job(self._model.tool(), parameters | {"FAST": quick}, hidden=True)
         job.succeeded.connect(partial(self._succeeded, parameters, quick, whole))
         job.failed.connect(self._failed)
         job.start()
@@ -104,7 +109,7 @@ class Preview(QObject):
         show_as(ROLE, shown)
         counted = tr("{} in view.") if whole else tr("{} in the middle of the view.")
         said = tr("Preview: {}").format(counted.format(outputs["COUNT"]))
-        if quick and not parameters["FAST"]:
+        if quick and not (parameters["FAST"] or self._model.has_one_stage):
             said += " " + tr("That is the quick stage. The careful one is checking them…")
             self._run(parameters, quick=False, whole=whole)
         notices.news.emit(said)

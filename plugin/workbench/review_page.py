@@ -23,21 +23,32 @@ from qgis.PyQt.QtWidgets import (
 from ..layers import save_edits
 from ..notices import notices
 from ..resources import tr
-from ..setup_dialog import plain_label
+from ..widgets import (
+    ask_for_text,
+    button,
+    choice,
+    column,
+    figure,
+    plain_label,
+    reporting,
+    row,
+    swatch,
+)
 from . import legend
 from .drawing_tools import DrawingTools
 from .keys import Keys
-from .ledger import ACCEPTED, MANUAL, PREDICTED, REJECTED, plain
+from .ledger import ACCEPTED, BOX, MANUAL, PREDICTED, REJECTED, plain
 from .open_survey import OpenSurvey
 from .review import Review
+from .status import Status
 from .totals_table import TotalsTable
-from .widgets import ask_for_text, button, choice, column, figure, reporting, row, swatch
+from .why import Why
 
 
 class ReviewPage(QWidget):
     """For one survey."""
 
-    def __init__(self, iface: QgisInterface, survey: OpenSurvey) -> None:
+    def __init__(self, iface: QgisInterface, survey: OpenSurvey, status: Status) -> None:
         super().__init__()
         self._iface, self._canvas, self.survey = iface, iface.mapCanvas(), survey
         self._keys_listed: list[str] = []
@@ -49,11 +60,16 @@ class ReviewPage(QWidget):
         self.defect = plain_label()
         self.defect.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.defect.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        self.why = Why(self, review, status)
+        self.ask_why = button(
+            tr("Why? (W)"), self.why.toggle, tip=tr("Show where the model looked")
+        )
         self.threshold = QSpinBox(minimum=1, maximum=100, value=90, suffix=" %")
         self.threshold.setToolTip(tr("The model's confidence"))
         self.accept_above = button(tr("Accept above"), partial(self._by_confidence, ACCEPTED))
         self.reject_below = button(tr("Reject below"), partial(self._by_confidence, REJECTED))
         self.totals = TotalsTable()
+        self.about_boxes = plain_label(tr("A box's area, in brackets, is not a damaged area."))
         self.colours = choice({"class": tr("Colour by class"), "grade": tr("Colour by grade")})
         self.colours.setCurrentIndex(int(legend.coloured_by(survey) == "grade"))
         self.save = button(tr("Save"), self._save, "save")
@@ -71,7 +87,7 @@ class ReviewPage(QWidget):
         self.buttons = {
             key: button(text, do, picture) for key, (picture, text, do) in steps.items()
         }
-        keys = {key: do for key, (_, _, do) in steps.items() if key}
+        keys = {key: do for key, (_, _, do) in steps.items() if key} | {"W": self.why.toggle}
         keys.update({str(number + 1): partial(self._class_key, number) for number in range(9)})
         Keys(self, self._canvas, keys | self.drawing.keys())
         self._lay_out()
@@ -95,15 +111,19 @@ class ReviewPage(QWidget):
             self.buttons["Right"],
         ):
             one.setMinimumHeight(32)
+        in_hand = row(self.defect, self.ask_why)
+        in_hand.setStretch(0, 1)
+        in_hand.setAlignment(self.ask_why, Qt.AlignmentFlag.AlignTop)
         self.setLayout(
             column(
                 row(self.order, self.only),
                 self.progress,
-                self.defect,
+                in_hand,
                 grid,
                 row(self.accept_above, self.threshold, self.reject_below),
                 self.drawing,
                 self.totals,
+                self.about_boxes,
                 row(self.colours, self.save),
             )
         )
@@ -168,7 +188,9 @@ class ReviewPage(QWidget):
         self.progress.setValue(len(ledger.rows) - ledger.statuses[PREDICTED])
         self.progress.setFormat(tr("%v of %m reviewed") if ledger.rows else tr("Nothing found"))
         self.defect.setText(self._describe())
+        self.ask_why.setEnabled(self.review.current is not None)
         self.totals.fill(survey)
+        self.about_boxes.setVisible(any(total.box_count for total in ledger.totals.values()))
         self._refresh_save()
         if (keys := survey.keys_in_use) != self._keys_listed or not self.only.count():
             self._keys_listed, chosen = keys, self.only.currentData()
@@ -198,7 +220,10 @@ class ReviewPage(QWidget):
             facts.append(tr("{}% sure").format(round(100 * feature["confidence"])))
         if feature["grade"]:
             facts.append(tr("grade {}").format(feature["grade"]))
-        lines = [", ".join(filter(None, facts)), _measures(feature), plain(feature["note"])]
+        size = _measures(feature)
+        if self.survey.ledger.rows[feature.id()].drawn_as == BOX:
+            size = tr("In a box of {}").format(size)
+        lines = [", ".join(filter(None, facts)), size, plain(feature["note"])]
         return "\n".join(filter(None, lines))
 
 

@@ -1,4 +1,4 @@
-"""Layers in memory: the area to map, the preview, and what teaching changed."""
+"""Passing layers: the area to map, the preview, a heat map, and what teaching changed."""
 
 from __future__ import annotations
 
@@ -34,10 +34,14 @@ def polygon_layer(
     return layer
 
 
-def show_as(role: str, layer: QgsVectorLayer) -> None:
-    """In place of the layer that had the role before."""
+def take_role(role: str, layer: QgsMapLayer) -> None:
+    """The layer that had it before leaves the project."""
     withdraw(role)
     layer.setCustomProperty(ROLE, role)
+
+
+def show_as(role: str, layer: QgsVectorLayer) -> None:
+    take_role(role, layer)
     show_on_top(QgsProject.instance(), layer)
 
 

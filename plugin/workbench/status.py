@@ -13,8 +13,7 @@ from ..engine_link.errors import EngineError
 from ..jobs import Job
 from ..notices import notices
 from ..resources import tr
-from ..setup_dialog import plain_label
-from .widgets import button, column, reporting, row
+from ..widgets import button, column, plain_label, reporting, row
 
 WARNING_STYLE = "background: #fff3cd; color: #4d3800; padding: 4px; border-radius: 3px"
 

@@ -21,14 +21,13 @@ from ..engine_link.errors import EngineError
 from ..layers import save_edits
 from ..notices import notices
 from ..resources import tr
-from ..setup_dialog import plain_label
+from ..widgets import button, column, group, plain_label
 from .ledger import ACCEPTED, MANUAL, REJECTED
 from .map_page import MapPage
 from .open_survey import OpenSurvey
 from .requests import ask, ask_now, from_hex
 from .scratch_layers import polygon_layer, show_as
 from .status import Status
-from .widgets import button, column, group
 
 EXTRA = "train"
 
@@ -69,7 +68,10 @@ class TeachPage(QWidget):
             "{} that you rejected, and then maps again. Your review is kept. It takes two minutes."
         )
         self.examples.setText(text.format(*(counts[one] for one in (ACCEPTED, MANUAL, REJECTED))))
-        self.needs.setVisible(not ready)
+        if detects := self._mapping.model.detects:
+            self.examples.setText(tr("A detector learns in Processing, through Train a model."))
+        self.learn.setVisible(not detects)
+        self.needs.setVisible(not ready and not detects)
         self.outcome.setVisible(bool(self.outcome.text()))
         self.learn.setText(tr("Learn from my corrections") if ready else tr("Download and add it"))
         self.learn.setEnabled(self._status.job is None)
@@ -85,7 +87,7 @@ class TeachPage(QWidget):
         pack = next(one for one in map(survey.path.with_name, names) if not one.exists())
         parameters = {
             "INPUT": str(survey.path),
-            "MODEL": self._mapping.model.filePath() or None,
+            "MODEL": self._mapping.model.path,
             "OUTPUT": str(pack),
             **self.settings,
         }
@@ -97,7 +99,7 @@ class TeachPage(QWidget):
         survey = self._survey
         # The last line is the pack's path, which the first page shows.
         self.outcome.setText(self._status.summary.rpartition("\n")[0])
-        self._mapping.model.setFilePath(outputs["OUTPUT"])
+        self._mapping.model.choose(outputs["OUTPUT"])
         before = QgsProcessingUtils.generateTempFilename("before.gpkg")
         save_edits(QgsProject.instance(), survey.path)
         ask_now("copy_survey", survey=str(survey.path), copy=before)

@@ -1,14 +1,19 @@
 """The last step of set-up: prove that the install works, and fetch what a first run would."""
 
 import importlib
+import shutil
+from pathlib import Path
 
 import numpy as np
 
 from lithoscope import progress
 from lithoscope.errors import EXTRA_MODULES, LithoscopeError
 from lithoscope.health import LIBRARIES
+from lithoscope.inference.downloads import fetch_weights
 from lithoscope.inference.loading import gpu_hardware, load_segmenter
+from lithoscope.inference.outliner import SAM
 from lithoscope.packs.loading import load_pack
+from lithoscope.storage import staged_file
 
 
 def prepare(extras: list[str]) -> str | None:
@@ -25,6 +30,14 @@ def prepare(extras: list[str]) -> str | None:
         # The engine itself is whole, and a run asks for the weights again.
         progress.warn(str(error))
     return gpu_hardware()
+
+
+def save_weights(folder: str) -> None:
+    """Those that mapping and outlining need, for set-up on a computer with no network."""
+    for weights in filter(None, (load_pack().foundation, SAM)):
+        file = fetch_weights(weights, "set-up with no network", "")
+        with staged_file(Path(folder, f"{Path(weights.repository).name}.safetensors")) as draft:
+            shutil.copyfile(file, draft)
 
 
 def _try_extra(extra: str) -> None:

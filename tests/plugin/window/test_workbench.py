@@ -31,7 +31,7 @@ def dock(wall, model, tmp_path):
     desktop().open_dock()
     dock = desktop().dock
     dock.mapping.open_image(shutil.copy(wall, tmp_path / "wall.tif"))
-    dock.mapping.model.setFilePath(str(model))
+    dock.mapping.model.choose(str(model))
     settle(dock)
     return dock
 
@@ -166,7 +166,7 @@ def test_mapping_again_keeps_unsaved_work(dock, page):
 
 
 def test_review_teach_and_map_again(dock, project):
-    dock.mapping.model.setFilePath("")
+    dock.mapping.model.choose(None)
     push(dock.mapping.run)
     settle(dock)
     page = dock.reviewing

@@ -15,12 +15,15 @@ from lithoscope.exports.ifc.models import Entity, Model
 from lithoscope.exports.ifc.solids import Solids
 from lithoscope.exports.vocabularies import AAT, GLOSSARY, THESAURUS
 from lithoscope.survey.defects import Defect
+from lithoscope.survey.reading import added_fields
 from lithoscope.survey.tables import IDENTIFIERS
 from lithoscope.survey.taxonomy import DamageClass
 from lithoscope.version import __version__
 
 PROPERTY_SET, QUANTITY_SET = "Lithoscope_Damage", "Lithoscope_Quantities"
 BOX_TRANSPARENCY = 0.7
+# What `deviation` adds to a survey.
+FROM_CLOUD = {"DepthMm": "depth_mm", "MaxDepthMm": "max_depth_mm", "VolumeM3": "volume_m3"}
 
 
 def global_id(name: str) -> str:
@@ -44,6 +47,7 @@ class Writer:
         self._history = self._owner_history()
         self._style = cache(self._new_style)
         self._shared_property = cache(self._property)
+        self._added = added_fields(handover.survey)
 
     def add(self, hosts: Sequence[Entity], storeys: Sequence[Entity]) -> None:
         defects = self._handover.defects
@@ -92,6 +96,9 @@ class Writer:
             "SurveyDate": survey.runs[-1].survey_date,
         }
         own = {"DefectId": defect.id, "Confidence": defect.confidence, "Note": defect.note}
+        added = self._added.get(defect.id, {})
+        own |= {name: added.get(field) for name, field in FROM_CLOUD.items()}
+        own["CloudConfirms"] = {1: "yes", 0: "no"}.get(added.get("cloud_confirms", -1))
         properties = [self._shared_property(*pair) for pair in alike.items() if pair[1]]
         properties += [self._property(name, value) for name, value in own.items() if value]
         pixel = self._solids.scale * abs(survey.grid.transform.determinant) ** 0.5

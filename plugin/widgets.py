@@ -1,4 +1,4 @@
-"""Small parts that the dock's pages share."""
+"""Small parts that the plugin's windows share."""
 
 from __future__ import annotations
 
@@ -14,15 +14,16 @@ from qgis.PyQt.QtWidgets import (
     QGroupBox,
     QHBoxLayout,
     QInputDialog,
+    QLabel,
     QLayout,
     QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
-from ..engine_link.errors import EngineError
-from ..notices import notices
-from ..resources import NAME, icon
+from .engine_link.errors import EngineError
+from .notices import notices
+from .resources import NAME, icon
 
 
 @contextmanager
@@ -32,6 +33,15 @@ def reporting() -> Iterator[None]:
         yield
     except EngineError as error:
         notices.trouble.emit(str(error))
+
+
+def plain_label(text: str = "") -> QLabel:
+    """For text that may hold a file's or a class's name, which must not be read as markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return label
 
 
 def button(text: str, pressed: Callable[[], Any], picture: str = "", tip: str = "") -> QPushButton:
