@@ -6,8 +6,15 @@ from hypothesis import settings
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+# These files start first, so that no core is left waiting for one of them at the end.
+SLOWEST = ("test_window.py", "test_workflows.py", "test_teach_and_train.py")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda test: test.path.name not in SLOWEST)
 
 
 @pytest.fixture(scope="session")

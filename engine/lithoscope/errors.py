@@ -3,13 +3,14 @@
 import sys
 from importlib.util import find_spec
 
+TRAIN_MODULES = ("torch", "timm", "pytorch_grad_cam")
 EXTRA_MODULES = {
     "clouds": ("laspy", "lazrs", "numba", "open3d", "pye57"),
     "cluster": ("distributed",),
     "export": ("ifcopenshell", "ezdxf"),
-    "mmseg": ("mmseg", "mmengine", "mmcv", "ftfy", "regex"),
-    "train": ("torch", "timm", "pytorch_grad_cam"),
-    "yolo": ("ultralytics",),
+    "mmseg": (*TRAIN_MODULES, "mmseg", "mmengine", "mmcv", "ftfy", "regex"),
+    "train": TRAIN_MODULES,
+    "yolo": (*TRAIN_MODULES, "ultralytics"),
 }
 
 
