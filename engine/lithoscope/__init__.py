@@ -16,6 +16,7 @@ from lithoscope.tools.export_ifc import export_ifc
 from lithoscope.tools.frame import frame
 from lithoscope.tools.history import history
 from lithoscope.tools.match import match
+from lithoscope.tools.pack import pack
 from lithoscope.tools.prelabel import prelabel
 from lithoscope.tools.quantify import quantify
 from lithoscope.tools.report import report
@@ -44,6 +45,7 @@ __all__ = [
     "frame",
     "history",
     "match",
+    "pack",
     "prelabel",
     "quantify",
     "report",

@@ -72,7 +72,7 @@ def extent_of(image: Orthophoto, area: AreaOfInterest | None, context: int = 0) 
     if box.width * box.height > MOST_PIXELS:
         raise LithoscopeError(
             f"{box.width:,} × {box.height:,} px of {image.path.name} are past the limit of "
-            f"{MOST_PIXELS // 10**6} megapixels for an explanation. Give a smaller area of interest."
+            f"{MOST_PIXELS // 10**6} megapixels for an explanation. Give a smaller area."
         )
     return box
 
@@ -118,12 +118,13 @@ def write_heat(path: Path, image: Orthophoto, box: Box, heat: Heat, description:
     """Compressed in memory first, because GDAL misses a disk that fills as it closes a file."""
     placing = {"crs": image.crs, "transform": image.transform @ Affine.translation(*box[:2])}
     layout = {"driver": "GTiff", "tiled": True, "compress": "deflate", "predictor": 3}
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        with MemoryFile() as memory, staged_file(path) as draft:
-            with memory.open(
-                width=box.width, height=box.height, count=1, dtype="float32", nodata=np.nan,
-                **layout, **placing,
-            ) as raster:  # fmt: skip
-                raster.write(heat, 1)
-                raster.descriptions = (description,)
-            draft.write_bytes(memory.read())
+    size = {"width": box.width, "height": box.height, "count": 1, "dtype": "float32"}
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        MemoryFile() as memory,
+        staged_file(path) as draft,
+    ):
+        with memory.open(nodata=np.nan, **layout, **size, **placing) as raster:
+            raster.write(heat, 1)
+            raster.descriptions = (description,)
+        draft.write_bytes(memory.read())

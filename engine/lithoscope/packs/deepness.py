@@ -65,7 +65,7 @@ def segmenter_pack(path: Path, runtime: OnnxRuntime) -> Pack:
     settings = common_settings(path, runtime, DEFAULT_TILE, most_outputs=1)
     scores = _probe(runtime, Pack(classes=(PackClass("probe"),), **settings))
     names = _channel_names(setting(metadata, "class_names"), len(scores))
-    channels = tuple(index for index, name in enumerate(names) if not _is_background(name))
+    channels = tuple(index for index, name in enumerate(names) if not is_background(name))
     # Deepness leaves a threshold of 0 to mean "the likeliest class".
     threshold = float(setting(metadata, "seg_thresh") or 0.5)
     return Pack(
@@ -121,13 +121,13 @@ def _channel_names(given: Any, channels: int) -> list[str]:
     listed = listed_names(given)
     names = listed or ["damage"]
     if channels == 1 and len(names) == 2:
-        names = [name for name in names if not _is_background(name)]
+        names = [name for name in names if not is_background(name)]
     if len(names) != channels:
         raise ValueError(f"it gives {channels} channels, but class_names lists {len(listed)}")
     return names
 
 
-def _is_background(name: str) -> bool:
+def is_background(name: str) -> bool:
     return bool(BACKGROUND.fullmatch(re.sub(r"[\s-]", "_", name.lower()).strip("_")))
 
 

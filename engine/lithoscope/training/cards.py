@@ -1,14 +1,14 @@
 """The card and the curves that go with a pack made by `teach` or `train`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from lithoscope.packs.cards import CARD, markdown_table, write_paragraphs
 from lithoscope.packs.manifest import Pack
 from lithoscope.training.checkpoints import Point
 from lithoscope.training.exams import Mark
-from lithoscope.training.results import ClassScore, score_table
+from lithoscope.training.results import ClassScore, Scores, score_table
 
-CARD = "card.md"
 CURVES = "curves.png"
 
 Marks = tuple[Mark, Mark]
@@ -26,9 +26,7 @@ def class_score(linear: bool, before: Marks | None, after: Marks) -> ClassScore:
     return ClassScore(measure, was, after[0].merit, fast_was, after[1].merit)
 
 
-def write_card(pack: Pack, origin: str, method: str, scores: Mapping[str, ClassScore]) -> None:
-    heading, *rows = score_table(scores)
-    table = [heading, ["---"] * len(heading), *rows]
+def write_card(pack: Pack, origin: str, method: str, scores: Scores, *terms: str) -> None:
     size = pack.pixel_size_mm
     paragraphs = [
         f"# {pack.name}",
@@ -39,14 +37,15 @@ def write_card(pack: Pack, origin: str, method: str, scores: Mapping[str, ClassS
         else "Its pictures had no known scale, so it runs at each image's own resolution.",
         "## Scores",
         method,
-        "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in table),
+        markdown_table(score_table(scores)),
         "## Licence",
         "The terms of your pictures apply, with those of the weights that it started from.",
+        *terms,
     ]
-    (pack.folder / CARD).write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
+    write_paragraphs(pack.folder / CARD, paragraphs)
 
 
-def draw_curves(curve: Sequence[Point], path: Path) -> None:
+def draw_curves(curve: Sequence[Point], path: Path, measure: str = "mean of F1 or IoU") -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
@@ -57,6 +56,6 @@ def draw_curves(curve: Sequence[Point], path: Path) -> None:
         losses.plot(steps, [point.loss for point in points], "o-", label=f"{stage} stage")
         scores.plot(steps, [float("nan") if p.score is None else p.score for p in points], "o-")
     losses.set(xlabel="Step", title="Training loss")
-    scores.set(xlabel="Step", title="Validation score (mean of F1 or IoU)", ylim=(0, 1))
+    scores.set(xlabel="Step", title=f"Validation score ({measure})", ylim=(0, 1))
     losses.legend()
     figure.savefig(path, dpi=110)

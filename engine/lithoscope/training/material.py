@@ -110,23 +110,24 @@ class ShelfSource:
 
 def exam_windows(pack: Pack, pictures: Sequence[LabelledPicture], budget: float) -> list[Example]:
     """Parts of the pictures, about `budget` careful windows in area, or all of them if they fit."""
+    side = min(pack.fixed_shape, default=EXAM_SIDE)
     left, chosen = budget * WINDOW**2, []
     for done, index in enumerate(np.random.default_rng(0).permutation(len(pictures))):
         if left <= 0:
             break
         allowance = left / (len(pictures) - done)
-        for part in _interleaved(list(exam_parts(example_for(pack, pictures[index])))):
+        for part in _interleaved(list(exam_parts(example_for(pack, pictures[index]), side))):
             chosen.append(part)
-            cost = max(part.rgb[..., 0].size, WINDOW**2)
+            cost = max(part.rgb[..., 0].size, min(side, WINDOW) ** 2)
             left, allowance = left - cost, allowance - cost
             if allowance <= 0:
                 break
     return chosen
 
 
-def exam_parts(example: Example) -> Iterator[Example]:
+def exam_parts(example: Example, longest: int = EXAM_SIDE) -> Iterator[Example]:
     spans = (
-        pairwise(np.linspace(0, side, 1 + -(-side // EXAM_SIDE), dtype=int))
+        pairwise(np.linspace(0, side, 1 + -(-side // longest), dtype=int))
         for side in example.rgb.shape[:2]
     )
     for rows, columns in product(*spans):

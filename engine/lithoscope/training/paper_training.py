@@ -38,7 +38,6 @@ CLOSING_SECONDS = 15
 # enough steps. For each side, the minutes from which it is affordable.
 CPU_CROPS = {64: 0, 96: 5, 160: 30, 256: 180}
 GPU_CROP = 512
-SMALLEST_TILE = 256
 CPU_EXAM_WINDOWS_A_MINUTE = 2
 
 
@@ -50,7 +49,7 @@ def train_paper_network(
     learned, held, checkpoint = begin_run(labelled, output, budget, seed, repr(recipe))
     crop = recipe.crop or _affordable_crop(learned, minutes, device)
     with staged_folder(output, MANIFEST) as folder:
-        pack = _draft(labelled, learned, recipe, folder, max(crop, SMALLEST_TILE))
+        pack = _draft(labelled, learned, recipe, folder, crop)
         pack = replace(pack, name=output.absolute().name)
         network = PaperNetwork.named(name, 1 + len(pack.classes), pretrained=True)
         wanted = CPU_EXAM_WINDOWS_A_MINUTE * minutes if device == "cpu" else MOST_EXAM_WINDOWS
@@ -68,7 +67,7 @@ def train_paper_network(
             seconds, RATE, budget.steps, recipe.frozen, False, ENCODER_PACE, WEIGHT_DECAY
         )
         trainer = Trainer(network, tutor.loss, schedule, device, network.model.backbone)
-        live = NetworkSegmenter(replace(pack, fixed_shape=()), LearningRuntime(network, device))
+        live = NetworkSegmenter(pack, LearningRuntime(network, device))
         rounds = max(1, min(20, round(minutes / 2)))
         with progress.step(0.05, 0.9):
             take_course(
@@ -103,6 +102,7 @@ def _draft(
     folder: Path,
     tile: int,
 ) -> Pack:
+    """Its tiles are as large as its lessons: these networks pool over all that they see."""
     starter = load_pack()
     classes = [replace(class_for(key, starter, learned), reduction=1) for key in labelled.classes]
     blank = Pack(
@@ -111,7 +111,7 @@ def _draft(
         tuple(classes),
         activation="none",
         tile_size=tile,
-        tile_margin=tile // 16,
+        tile_margin=max(8, tile // 16),
         fixed_shape=(tile, tile),
         network=described(recipe.architecture, 1 + len(classes)),
         preprocessing=recipe.preprocessing,

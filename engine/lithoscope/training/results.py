@@ -4,6 +4,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lithoscope.scoring.scores import BoxScores, figure
+
 # A smaller change on a few pictures is chance.
 LEAST_GAIN = 0.005
 
@@ -39,9 +41,20 @@ class ClassScore:
         return self.after - self.before > LEAST_GAIN * (1 - self.before)
 
 
-def score_table(scores: Mapping[str, ClassScore]) -> list[list[str]]:
-    table = [["Class", "Measure", "Before", "After", "Fast, before", "Fast, after"]]
+Scores = Mapping[str, ClassScore | BoxScores]
+
+
+def score_table(scores: Scores) -> list[list[str]]:
+    heading = ["Class", "Measure", "Before", "After", "Fast, before", "Fast, after"]
+    rows = []
     for key, one in scores.items():
-        figures = (one.before, one.after, one.fast_before, one.fast_after)
-        table.append([key, one.measure, *("–" if f is None else f"{f:.3f}" for f in figures)])
-    return table
+        if isinstance(one, BoxScores):
+            heading = ["Class", "Boxes", "Precision", "Recall", "mAP50", "mAP50-95"]
+            label, figures = (
+                str(one.reference),
+                (one.precision, one.recall, one.map50, one.map50_95),
+            )
+        else:
+            label, figures = one.measure, (one.before, one.after, one.fast_before, one.fast_after)
+        rows.append([key, label, *map(figure, figures)])
+    return [heading, *rows]

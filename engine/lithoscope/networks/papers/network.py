@@ -49,8 +49,9 @@ class PaperNetwork(nn.Module):
 
     shifts: Tensor
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, *, takes_bgr: bool = False) -> None:
         super().__init__()
+        self.takes_bgr = takes_bgr
         self.model: Any = model
         self.register_buffer("shifts", torch.zeros(self.model.out_channels))
         for parent in list(model.modules()):
@@ -78,6 +79,7 @@ class PaperNetwork(nn.Module):
 
     def logits(self, image: Tensor) -> Tensor:
         height, width = image.shape[2:]
+        image = image.flip(1) if self.takes_bgr else image
         about = {"img_shape": (height, width), "ori_shape": (height, width)}
         return self.model.encode_decode(image, [about] * len(image)) + self.shifts[:, None, None]
 

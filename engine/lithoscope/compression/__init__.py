@@ -1,0 +1,1 @@
+"""Smaller and faster packs, from their ONNX graphs alone."""
