@@ -18,6 +18,7 @@ Size = tuple[int, int]
 """Height and width in pixels."""
 
 LINE_WIDTH_PX = 3.0
+FARTHEST_PX = 10_000_000
 IGNORE = "__ignore__"
 """The class of a shape that marks ground as unknown, as Labelme spells it."""
 
@@ -30,6 +31,7 @@ class Shape:
     kind: Literal["area", "box", "line"]
     geometry: BaseGeometry
     width: float = 0.0
+    grade: str | None = None
 
     @property
     def footprint(self) -> BaseGeometry:
@@ -58,7 +60,7 @@ def box(class_name: str, corners: ArrayLike) -> Shape:
 
 def ellipse(class_name: str, centre: Sequence[float], radii: Sequence[float]) -> Shape:
     disc = shapely.Point(_vertices(centre)[0]).buffer(1, quad_segs=32)
-    return Shape(class_name, "area", affinity.scale(disc, radii[0], radii[1]))
+    return Shape(class_name, "area", repaired(affinity.scale(disc, *_vertices(radii)[0])))
 
 
 def line(class_name: str, points: ArrayLike) -> Shape:
@@ -70,6 +72,7 @@ def line(class_name: str, points: ArrayLike) -> Shape:
 
 def painted(class_name: str, mask: Mask, left: int = 0, top: int = 0) -> Shape:
     """An object given as pixels; its outline follows their edges."""
+    _vertices([left, top])
     return Shape(class_name, "area", shapely.MultiPolygon(outlines_of(mask, left, top)))
 
 
@@ -129,6 +132,6 @@ def burn(geometries: Sequence[BaseGeometry], size: Size, left: int = 0, top: int
 
 def _vertices(points: ArrayLike) -> NDArray[np.float64]:
     vertices = np.asarray(points, np.float64).ravel()
-    if not vertices.size or vertices.size % 2 or not np.isfinite(vertices).all():
-        raise ValueError("a shape's coordinates are not pairs of numbers")
+    if not vertices.size or vertices.size % 2 or not (np.abs(vertices) < FARTHEST_PX).all():
+        raise ValueError("a shape's coordinates are not pairs of pixel numbers")
     return vertices.reshape(-1, 2)

@@ -104,13 +104,14 @@ def trace(
     spellings = {folded(name): name for name in [*reversed(names), SOUND]}
     spellings["background"] = SOUND
     statuses, widths = _texts(layer, ("status",)), _line_widths(layer, grid, line_width)
+    grades = _texts(layer, ("grade",))
     found: dict[str, list[Shape]] = {"marked": [], "rejected": [], "predicted": []}
     for row in np.flatnonzero(on_image):
         for shape in _shapes(geometries[row], widths[row]):
             fallback = IGNORE if named else shape.class_name
             name = spellings[folded(names[row])] or class_name or fallback
             found.get(folded(statuses[row]), found["marked"]).append(
-                replace(shape, class_name=name)
+                replace(shape, class_name=name, grade=grades[row] or None)
             )
     marked, rejected, predicted = map(Drawn, found.values())
     return Tracing(marked, rejected, predicted, tuple(notes))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.scoring.counts import CentreLineCounts, Mask, PixelCounts, count
-from lithoscope.scoring.scores import BACKGROUND, ClassScores, Confusion, Scores, mean, ratio
+from lithoscope.scoring.scores import BACKGROUND, ClassScores, Confusion, Scores, kappa, mean, ratio
 
 
 class Verdict(IntEnum):
@@ -68,6 +68,12 @@ class Tally:
             miou_damage=mean(one.iou for one in damage.values()),
             macc=mean(one.recall for one in everything),
             accuracy=ratio(self.right, self.background.total),
+            kappa=kappa(
+                [
+                    (one.agreed, one.agreed + one.extra, one.agreed + one.missed, one.total)
+                    for one in (*(self.pixels[name] for name in classes), self.background)
+                ]
+            ),
             classes=damage,
             background=background,
             confusion=Confusion(

@@ -11,6 +11,8 @@ from PIL import Image
 
 from lithoscope.datasets.overlays import Colour, colour_of, overlay
 from lithoscope.datasets.pictures import Rgb
+from lithoscope.imagery.orthophoto import Orthophoto
+from lithoscope.inference.tiling import Box
 from lithoscope.scoring.comparison import Comparison, Verdict
 from lithoscope.scoring.counts import count
 
@@ -34,7 +36,7 @@ class Exhibit:
     """`panels` are the reference, what was found and their agreement, as data URLs."""
 
     name: str
-    wrong_percent: float
+    caption: str
     panels: tuple[str, ...]
 
 
@@ -46,7 +48,14 @@ def exhibit(name: str, rgb: Rgb, comparison: Comparison, colours: dict[str, Colo
     ]
     panels.append(agreement_panel(verdicts, rgb))
     wrong = count(verdicts > Verdict.AGREED) / max(1, count(comparison.known))
-    return Exhibit(name, 100 * wrong, tuple(map(data_url, panels)))
+    return Exhibit(name, f"{wrong:.2%} of the pixels differ", tuple(map(data_url, panels)))
+
+
+def window_of(image: Orthophoto | None, box: Box) -> tuple[str, Rgb]:
+    """Its name and its pixels, which are blank without the image."""
+    pixels = image.read(box) if image and box.clipped(image.box) == box else None
+    rgb = pixels.rgb if pixels else np.full((box.height, box.width, 3), 235, np.uint8)
+    return f"Columns {box.left:,} to {box.right:,}, rows {box.top:,} to {box.bottom:,}", rgb
 
 
 def agreement_panel(verdicts: NDArray[Any], rgb: Rgb, side: int = PANEL_SIDE) -> Rgb:

@@ -14,7 +14,8 @@ from lithoscope.datasets.shapes import Shape
 from lithoscope.datasets.surveys import survey_at
 from lithoscope.datasets.tracing import Drawn, in_pixels, read_polygons, trace
 from lithoscope.imagery.grid import Grid
-from lithoscope.imagery.layers import Layer, read_layer
+from lithoscope.imagery.layers import Geometries, Layer, read_layer
+from lithoscope.survey.defects import Defect
 from lithoscope.survey.reading import Survey
 
 
@@ -31,6 +32,7 @@ class Plan:
     area: Drawn | None
     seen: Drawn | None
     notes: tuple[str, ...]
+    has_boxes: bool
 
 
 def read_plan(
@@ -45,8 +47,8 @@ def read_plan(
     seen, notes = None, tuple[str, ...]()
     if survey:
         classes = tuple(survey.classes)
-        drawn = _placed(survey, grid, [(one.key, one.shape) for one in survey.counted])
-        seen = _placed(survey, grid, [(key, survey.seen(key)) for key in classes])
+        drawn = Drawn(defect_shapes(survey, survey.counted, grid))
+        seen = in_pixels(grid, classes, _on(grid, survey, [survey.seen(key) for key in classes]))
     else:
         layer = read_layer(reference, "damage")
         tracing = trace(layer, grid, class_name=class_name, line_width=line_width)
@@ -70,10 +72,18 @@ def read_plan(
         read_polygons(area, grid) if area else None,
         seen and renamed(seen.shapes),
         notes,
+        bool(survey and survey.has_boxes),
     )
 
 
-def _placed(survey: Survey, grid: Grid, shapes: list[tuple[str, shapely.Geometry]]) -> Drawn:
-    polygons = np.array([shape for _, shape in shapes], object)
-    layer = Layer(survey.path, polygons, {}, survey.grid.crs)
-    return in_pixels(grid, [key for key, _ in shapes], layer.in_crs(grid.crs))
+def defect_shapes(survey: Survey, defects: Sequence[Defect], grid: Grid) -> list[Shape]:
+    """In the pixels of `grid`."""
+    outlines = grid.to_pixels(_on(grid, survey, [one.shape for one in defects]))
+    return [
+        Shape(one.key, "area", outline, grade=one.grade)
+        for one, outline in zip(defects, outlines, strict=True)
+    ]
+
+
+def _on(grid: Grid, survey: Survey, shapes: list[shapely.Geometry]) -> Geometries:
+    return Layer(survey.path, np.array(shapes, object), {}, survey.grid.crs).in_crs(grid.crs)

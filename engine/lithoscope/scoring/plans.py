@@ -22,14 +22,16 @@ from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.inference.tiling import Box
+from lithoscope.scoring.classes import linear_classes, match_classes
 from lithoscope.scoring.comparison import Comparison, Pair, Tally, Verdict
-from lithoscope.scoring.evaluation import Evaluation, linear_classes, match_classes
+from lithoscope.scoring.evaluation import Evaluation
 from lithoscope.scoring.gallery import (
     VERDICT_PALETTE,
     Exhibit,
     agreement_panel,
     data_url,
     exhibit,
+    window_of,
     worst_and_typical,
 )
 from lithoscope.scoring.plan_reading import Plan
@@ -131,11 +133,8 @@ def score_survey(survey: Survey, plan: Plan, tolerance: int, folder: Path) -> Ev
 
 
 def _exhibit(sheets: _Sheets, box: Box, image: Orthophoto | None) -> Exhibit:
-    pixels = image.read(box) if image and box.clipped(image.box) == box else None
-    rgb = pixels.rgb if pixels else np.full((box.height, box.width, 3), 235, np.uint8)
-    name = f"Columns {box.left:,} to {box.right:,}, rows {box.top:,} to {box.bottom:,}"
-    comparison = sheets.compare(box)
-    return exhibit(name, rgb, comparison, class_colours(list(sheets.matches)))
+    colours = class_colours(list(sheets.matches))
+    return exhibit(*window_of(image, box), sheets.compare(box), colours)
 
 
 @contextmanager
