@@ -12,7 +12,7 @@ from affine import Affine
 from lithoscope import progress
 from lithoscope.change import registration
 from lithoscope.change.evidence import Images
-from lithoscope.change.matching import Fate, Judge
+from lithoscope.change.matching import Fate, Judge, Side
 from lithoscope.change.registration import Registration
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
@@ -76,6 +76,12 @@ def compare_surveys(before: Survey, after: Survey) -> Comparison:
     shapes = [f.before.shape if f.after.shape.is_empty else f.after.shape for f in fates]
     rows = [_row(fate, after.grid) for fate in fates]
     return Comparison(rows, after.grid.to_map(multipolygons(shapes)), fit, level, bool(images))
+
+
+def first_sight(survey: Survey) -> list[dict[str, Any]]:
+    """The rows of a comparison in which every defect is new."""
+    nothing, defects = Side.of([]), (_in_pixels(one, survey.grid) for one in survey.counted)
+    return [_row(Fate("new", one.key, nothing, Side.of([one])), survey.grid) for one in defects]
 
 
 def model_of(survey: Survey) -> tuple[str | None, ...]:

@@ -31,10 +31,10 @@ class Side:
     lines: shapely.Geometry
 
     @classmethod
-    def of(cls, defects: Sequence[Defect], within: shapely.Geometry) -> "Side":
+    def of(cls, defects: Sequence[Defect], within: shapely.Geometry | None = None) -> "Side":
         def united(parts: list[shapely.Geometry]) -> shapely.Geometry:
             whole = parts[0] if len(parts) == 1 else shapely.union_all(parts)
-            return whole if within.covers(whole) else whole.intersection(within)
+            return whole if within is None or within.covers(whole) else whole.intersection(within)
 
         lines = [one.lines for one in defects if one.lines is not None]
         return cls(defects, united([one.shape for one in defects]), united(lines))
@@ -90,12 +90,11 @@ class Judge:
         cut = ~shapely.covers(seen, shapes)
         inside = np.where(cut, 0, areas)
         inside[cut] = shapely.area(shapely.intersection(shapes[cut], seen))
-        everywhere = shapely.box(-1e9, -1e9, 1e9, 1e9)
         for members in families:
             old = [defects[at] for at in members if at < len(before)]
             new = [defects[at] for at in members if at >= len(before)]
             if inside[members].sum() < (0.1 if old and new else 0.5) * areas[members].sum():
-                yield Fate("not_seen", key, Side.of(old, everywhere), Side.of(new, everywhere))
+                yield Fate("not_seen", key, Side.of(old), Side.of(new))
             else:
                 sides = Side.of(old, seen), Side.of(new, seen)
                 yield Fate(self._change(*sides), key, *sides)

@@ -1,6 +1,5 @@
 """Maps one image, or a folder of them, into surveys."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -20,13 +19,14 @@ from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.area import read_area
 from lithoscope.imagery.orthophoto import Orthophoto, images_in, open_orthophoto
 from lithoscope.packs.loading import shipped_pack
-from lithoscope.packs.manifest import MANIFEST, Pack
+from lithoscope.packs.manifest import Pack
 from lithoscope.scanning.cluster import Cluster
-from lithoscope.scanning.journal import journal_at
+from lithoscope.scanning.journal import Interrupted, journal_at
 from lithoscope.scanning.scan import Scan
 from lithoscope.scanning.scanner import Model, Region, Scanner
 from lithoscope.scanning.workers import local_workers
 from lithoscope.segmentation.findings import Masks
+from lithoscope.segmentation.resuming import finished_images, job_key, journal_of
 from lithoscope.storage import checksum, staged_file
 from lithoscope.survey.dates import day_taken
 from lithoscope.survey.defects import Defect
@@ -69,6 +69,7 @@ class Job:
     date: str | None = None
     method: Method = field(default_factory=Masks)
     cluster: Cluster | None = None
+    warns_of_scale: bool = True
 
     @property
     def device(self) -> str:
@@ -99,19 +100,25 @@ def map_images(source: Path, output: Path, job: Job, mask: Path | None = None) -
         raise LithoscopeError(f"Masks in {source} would replace its images. Name another folder.")
     mapped = Mapped({}, {}, Counter())
     stems = Counter(image.stem.casefold() for image in images)
-    for index, image in enumerate(images):
-        name = image.stem if stems[image.stem.casefold()] == 1 else image.name
-        survey = output / f"{name}.gpkg"
-        progress.say(f"{image.name} ({index + 1} of {len(images)})")
-        try:
-            with progress.step(index / len(images), (index + 1) / len(images)):
-                mapped.surveys[survey], left_out = map_image(
-                    image, survey, job, mask and mask / f"{name}.tif"
-                )
-            mapped.left_out_px.update(left_out)
-        except LithoscopeError as error:
-            progress.warn(str(error))
-            mapped.failed[image.name] = str(error)
+    key = job_key(job.tool, job.model.pack, _settings(job), job.aoi, mask)
+    with finished_images(output, key) as finished:
+        for index, image in enumerate(images):
+            name = image.stem if stems[image.stem.casefold()] == 1 else image.name
+            survey, its_mask = output / f"{name}.gpkg", mask and mask / f"{name}.tif"
+            done = finished.get(image, survey, its_mask)
+            progress.say(f"{image.name} ({index + 1} of {len(images)}){' was done' * bool(done)}")
+            try:
+                if not done:
+                    with progress.step(index / len(images), (index + 1) / len(images)):
+                        done = map_image(image, survey, job, its_mask)
+                    finished.add(image, survey, its_mask, done)
+                mapped.surveys[survey] = done[0]
+                mapped.left_out_px.update(done[1])
+            except Interrupted:
+                raise
+            except LithoscopeError as error:
+                progress.warn(str(error))
+                mapped.failed[image.name] = str(error)
     if not mapped.surveys:
         first = next(iter(mapped.failed.values()))
         raise LithoscopeError(f"No image in {source} could be mapped. The first: {first}")
@@ -138,15 +145,17 @@ def map_image(
         run = _described(_record(image, fingerprint, job, output), last, image)
         check_fits(output, earlier, run, job.other_image)
         pack = job.model.pack
-        _warn_of_scale(image, pack)
+        if job.warns_of_scale:
+            _warn_of_scale(image, pack)
         area = read_area(job.aoi, image) if job.aoi else None
         regions: list[Region] = [area] if area else []
         if job.background:
             with progress.step(0, 0.05):
                 regions = [Building(image, job.background, regions), *regions]
         scanner = job.method.scanner(pack)(image, pack, job.sensitivity, regions)
-        key = _key(job, run, image.files, area.shape.wkb_hex if area else "")
-        journal = stack.enter_context(journal_at(output.with_name(f".{output.name}.resume"), key))
+        settings = (fingerprint, image.grid.given_pixel_size_mm, job.sensitivity, job.parameters)
+        key = job_key(job.tool, pack, (*settings, area and area.shape.wkb), *image.files)
+        journal = stack.enter_context(journal_at(journal_of(output), key))
         draft = stack.enter_context(staged_file(mask)) if mask else None
         working = job.cluster.workers(scanner) if job.cluster else local_workers(scanner, job.model)
         scan = Scan(scanner, stack.enter_context(working), journal)
@@ -184,17 +193,8 @@ class _Findings:
         return self.scan.coverage
 
 
-def _key(job: Job, run: Run, files: list[Path], area: str) -> str:
-    """Stands for all that decides what the tiles give."""
-    pack = job.model.pack
-    packed = sorted(pack.folder.glob("*.onnx")) if (pack.folder / MANIFEST).is_file() else []
-    stamps = [(one.name, one.stat().st_size, one.stat().st_mtime_ns) for one in files + packed]
-    settings = {
-        key: value for key, value in run.parameters.items() if key not in ("device", "model")
-    }
-    described = replace(pack, network_file=Path())
-    facts = (run.tool, run.image_sha256, run.model_sha256, run.versions, described, settings)
-    return hashlib.sha256(repr((facts, stamps, area)).encode()).hexdigest()
+def _settings(job: Job) -> tuple[Any, ...]:
+    return job.sensitivity, job.pixel_size_mm, job.parameters, job.building, job.date
 
 
 def _record(image: Orthophoto, fingerprint: str, job: Job, survey: Path) -> Run:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from lithoscope.tools.declaration import About, tool
-from lithoscope.tools.mapping import MappingResult, check_exists, mapped, opened_job
+from lithoscope.tools.feeding import AlertRules, DetectResult, Every, Feeding, StopAfter, Watch
+from lithoscope.tools.mapping import check_exists, mapped, opened_job
 from lithoscope.tools.options import (
     AreaOfInterest,
     BuildingName,
@@ -57,19 +58,27 @@ def detect(
     scheduler: Scheduler = None,
     other_image: OtherImage = False,
     mask: MaskOutput = None,
-) -> MappingResult:
+    every: Every = 1.0,
+    watch: Watch = False,
+    stop_after: StopAfter = None,
+    alerts: AlertRules = None,
+) -> DetectResult:
     """Find plants or damage on an orthophoto and write each object as a box.
 
     The survey is the same GeoPackage that Map damage writes, so review, quantities, comparison and
     export work on it. A box only bounds its object: its area is not a damaged area.
 
     With a model that maps pixels, such as the starter, each defect that it finds gets a box.
+
+    A video, a PDF or a watched folder gives a survey for each frame, page or new picture, and a
+    table of alerts.
     """
     from lithoscope.detection.findings import detection_method
     from lithoscope.detection.loading import load_detector
     from lithoscope.packs.loading import load_pack
 
     check_exists(image)
+    feeding = Feeding(image, every, watch, stop_after, alerts)
     pack = load_pack(model)
     with opened_job(
         "detect",
@@ -89,4 +98,6 @@ def detect(
         material=material,
         survey_date=survey_date,
     ) as job:
-        return mapped(image, output, job, mask)
+        if feeding.is_feed:
+            return feeding.follow(output, job, mask)
+        return DetectResult(**vars(mapped(image, output, job, mask)))

@@ -15,7 +15,7 @@ from lithoscope.tools.declaration import About
 if TYPE_CHECKING:
     from lithoscope.packs.manifest import Pack
     from lithoscope.scanning.cluster import Loader
-    from lithoscope.segmentation.job import Job
+    from lithoscope.segmentation.job import Job, Mapped
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,10 @@ def check_exists(image: Path) -> None:
 def mapped(image: Path, output: Path, job: "Job", mask: Path | None) -> MappingResult:
     from lithoscope.segmentation.job import map_images
 
-    done = map_images(image, output, job, mask)
+    return result_of(map_images(image, output, job, mask), output, job, mask)
+
+
+def result_of(done: "Mapped", output: Path, job: "Job", mask: Path | None) -> MappingResult:
     totals = add_up(list(done.surveys.values()))
     return MappingResult(
         output=output,

@@ -1,0 +1,1 @@
+"""Pictures that come one after another: from a video, a PDF or a camera."""
