@@ -1,0 +1,1 @@
+"""The YOLO detectors in torch: their layers, losses and training. `detection` runs their packs."""
