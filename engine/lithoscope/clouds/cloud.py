@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.errors import LithoscopeError
-from lithoscope.frames.frame import Floats, unit
+from lithoscope.frames.frame import FARTHEST, Floats, unit
 from lithoscope.frames.systems import System
 
 Indices = NDArray[np.integer[Any]]
@@ -74,6 +74,11 @@ def sample(points: Floats, most: int) -> Floats:
     return points[spread_over(len(points), most)]
 
 
+def has_place(points: Floats) -> NDArray[np.bool_]:
+    """Some writers mark a point with no return by the largest number that they can store."""
+    return (np.abs(points) < FARTHEST).all(axis=1)
+
+
 class Gatherer:
     """Collects a file's points chunk by chunk, less those that have no place."""
 
@@ -94,19 +99,20 @@ class Gatherer:
         return self._count + self._dropped
 
     def add(self, points: Floats, outward: Floats | None = None) -> None:
-        if not np.isfinite(points).all():
-            kept = np.isfinite(points).all(axis=1)
+        if not -FARTHEST < points.min(initial=0) <= points.max(initial=0) < FARTHEST:
+            kept = has_place(points)
             self._dropped += int((~kept).sum())
             points, outward = points[kept], None if outward is None else outward[kept]
         self._store[:, self._count : self._count + len(points)] = points.T
         self._count += len(points)
         if outward is not None:
             some = spread_over(len(points), 1 + MOST_HINTS * len(points) // max(self._most, 1))
-            self._hints.append((points[some], unit(np.nan_to_num(outward[some]))))
+            ways = outward[some]
+            self._hints.append((points[some], unit(np.where(has_place(ways)[:, None], ways, 0))))
 
     def note_rounding(self, singles: NDArray[Any]) -> None:
         """`singles` are coordinates that the file holds as 32-bit floats."""
-        sizes = np.abs(singles[np.isfinite(singles)]).astype(np.float32)
+        sizes = np.abs(singles[np.abs(singles) < FARTHEST]).astype(np.float32)
         self._rounding = max(self._rounding, float(np.spacing(sizes.max(initial=0))))
 
     def cloud(self, hinted_by: str = "", system: System | None = None) -> Cloud:

@@ -1,11 +1,12 @@
 """Any cloud or mesh file, as the numbers that it stores."""
 
-import struct
+import csv
 from collections.abc import Callable
 from pathlib import Path
 
 from lithoscope.clouds.cloud import Cloud
 from lithoscope.errors import LithoscopeError
+from lithoscope.records import MALFORMED
 
 
 def read_cloud(path: Path) -> Cloud:
@@ -20,7 +21,7 @@ def read_cloud(path: Path) -> Cloud:
         raise LithoscopeError(
             f"{path} claims more points than fit in memory. Thin it, or cut it into parts."
         ) from error
-    except (OSError, ValueError, LookupError, TypeError, ArithmeticError, struct.error) as error:
+    except (*MALFORMED, csv.Error) as error:
         raise LithoscopeError(
             f"{path} is truncated or is not a valid {path.suffix[1:].upper()} file ({error}). "
             "Copy or export it again."

@@ -190,7 +190,8 @@ def _pair_masks(layout: Layout, *, numbered: bool) -> _Found:
             found.orphans.append(mask.name)
     for file, pairs in sets.items():
         if numbered and file:
-            legend = masks.numbered_legend(dict(enumerate(read_text(file).splitlines(), 1)))
+            with reading(file, "as a list of classes"):
+                legend = masks.numbered_legend(dict(enumerate(read_text(file).splitlines(), 1)))
         else:
             legend = masks.read_legend(list(pairs.values()), file)
         if file is None and len(legend.classes) > 1:

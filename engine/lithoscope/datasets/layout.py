@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
 import yaml
+from PIL.Image import DecompressionBombError
+from shapely.errors import ShapelyError
 
 from lithoscope.datasets.pictures import Split
 from lithoscope.errors import LithoscopeError
 from lithoscope.photos.files import PICTURE_SUFFIXES
+from lithoscope.records import MALFORMED
 
 LABEL_FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml")
 
@@ -22,10 +24,6 @@ _MASK_FOLDERS = frozenset({"masks", "mask", "segmentationclass", "labels", "anno
 _PICTURE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages"})
 # Neither pictures nor class masks: what archives and labelling tools put beside them.
 _SKIPPED_FOLDERS = frozenset({"__macosx", "segmentationobject", "segmentationclassvisualization"})
-_MALFORMED: tuple[type[Exception], ...] = (
-    *(ValueError, TypeError, IndexError, AttributeError, ArithmeticError, RecursionError),
-    *(OSError, EOFError, BadZipFile, ParseError, yaml.YAMLError),
-)
 
 
 def folded(name: str) -> str:
@@ -35,8 +33,10 @@ def folded(name: str) -> str:
 
 def class_name_of(typed: object) -> str:
     """A name on one line, spelled the same whichever keyboard or system it came from."""
+    if isinstance(typed, dict | list):
+        raise ValueError("a class's name is not text")
     text = unicodedata.normalize("NFKC", "" if typed is None else str(typed))
-    if not (name := " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())):
+    if not (name := " ".join(re.sub(r"[\x00-\x1f\ud800-\udfff]", " ", text).split())):
         raise ValueError("a class has no name")
     return name
 
@@ -67,7 +67,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
     except UnicodeDecodeError as error:
         raise LithoscopeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except _MALFORMED as error:
+    except (*MALFORMED, BadZipFile, ShapelyError, DecompressionBombError, yaml.YAMLError) as error:
         raise LithoscopeError(
             f"{path} is not valid {what}: {error}. Correct it or export it again."
         ) from error

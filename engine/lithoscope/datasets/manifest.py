@@ -1,13 +1,14 @@
 """`dataset.json`: what a dataset knows about its tiles that label formats cannot hold."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from lithoscope.datasets.layout import reading
 from lithoscope.datasets.statistics import SplitStatistics
 from lithoscope.errors import LithoscopeError
+from lithoscope.records import record_of
 
 MANIFEST = "dataset.json"
 CONTACT_SHEET = "contact_sheet.jpg"
@@ -20,10 +21,14 @@ class Origin:
     """Where a tile came from. `unlabelled` are the dataset's classes that its source lacks."""
 
     picture: str
-    box: list[int]
+    box: Sequence[int]
     group: int
-    unlabelled: list[str]
+    unlabelled: Sequence[str]
     pixel_size_m: float | None
+
+    def __post_init__(self) -> None:
+        if self.pixel_size_m is not None and self.pixel_size_m <= 0:
+            raise ValueError("pixel_size_m is not above 0")
 
 
 def write_manifest(
@@ -47,4 +52,4 @@ def read_origins(path: Path | None) -> dict[str, Origin]:
             return {}
         if document[_VERSION_KEY] > FORMAT_VERSION:
             raise LithoscopeError(f"{path} was made by a newer Lithoscope. Upgrade to use it.")
-        return {stem: Origin(**origin) for stem, origin in document["tiles"].items()}
+        return {stem: record_of(Origin, origin) for stem, origin in document["tiles"].items()}

@@ -9,7 +9,8 @@ import numpy as np
 from rasterio.crs import CRS
 
 from lithoscope.errors import LithoscopeError
-from lithoscope.frames.frame import Frame
+from lithoscope.frames.frame import FARTHEST, Frame
+from lithoscope.records import MALFORMED
 from lithoscope.storage import staged_file
 
 FORMAT_VERSION = 1
@@ -44,7 +45,7 @@ def read_frame(path: Path) -> Frame:
         if fields.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
             raise LithoscopeError(f"{path} was written by a later Lithoscope. Update this one.")
         return _checked(fields)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise LithoscopeError(
             f"{path} is not a frame ({cause}). Make one with the tool 'frame' (Place a facade)."
@@ -55,13 +56,13 @@ def _checked(fields: dict[str, Any]) -> Frame:
     origin, u_axis, v_axis = (np.array(fields[name], float).reshape(3) for name in VECTORS)
     radius = None if fields.get("radius") is None else float(fields["radius"])
     middle = float(fields.get("middle", 0))
-    if not np.isfinite([*origin, *u_axis, *v_axis, middle, radius or 0]).all():
-        raise ValueError("it holds a value that is not a number")
+    if not (np.abs([*origin, *u_axis, *v_axis, middle, radius or 0]) < FARTHEST).all():
+        raise ValueError("it holds a value that is no length")
     square = u_axis @ u_axis
     if max(abs(u_axis @ v_axis), abs(v_axis @ v_axis - square)) >= SQUARENESS * square:
         raise ValueError("its axes are not at right angles and of one length")
-    if radius is not None and radius <= 0:
-        raise ValueError("its radius is not above 0")
+    if radius is not None and radius < 1e-3:
+        raise ValueError("its radius is under a millimetre")
     crs, map_crs = (
         CRS.from_user_input(fields[name]).to_wkt() if fields.get(name) else None
         for name in ("crs", "map_crs")

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+# Past any coordinate on the earth, even in millimetres and with a zone's number in front.
+FARTHEST = 1e12
 
 
 def unit(vectors: Any) -> Floats:

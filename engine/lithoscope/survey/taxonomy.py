@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.records import MALFORMED, record_of
 
 SHIPPED = Path(__file__).with_name("taxonomy.toml")
 
@@ -83,8 +84,8 @@ def load_taxonomy(path: Path | None = None) -> Taxonomy:
         tables: dict[str, Any] = {}
         for file in filter(None, (SHIPPED, path)):
             tables |= tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        return Taxonomy(tuple(DamageClass(key, **table) for key, table in tables.items()))
-    except (OSError, ValueError, TypeError) as error:
+        return Taxonomy(tuple(record_of(DamageClass, tables[key], key=key) for key in tables))
+    except MALFORMED as error:
         raise LithoscopeError(
             f"{path} is not a taxonomy: {error}. Give each class a term, a colour and a hatch, "
             f"as {SHIPPED.name} does."

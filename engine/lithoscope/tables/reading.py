@@ -7,18 +7,21 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lithoscope.errors import LithoscopeError
+from lithoscope.records import LARGEST_NUMBER, MALFORMED
 from lithoscope.tables.values import day_orders, decimal_marks, parse_moment, parse_number
 
 LARGEST_MB = 100
 HEADER_WITHIN = 50
+MOST_SHEET_ROWS = 1 << 20
 SEPARATORS = ",;\t| "
 # What spreadsheets save as text, in the West and in China.
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
@@ -30,6 +33,10 @@ UNIT = r"|-|[(\[].*[)\]]|[mck]?m[23²³]?|°[CF]?|% ?(RH)?|[€$£¥]|EUR|USD|GB
 
 Cells = Sequence[Any]
 Value = TypeVar("Value")
+
+
+class _OpenQuoteError(ValueError):
+    pass
 
 
 def name_of(heading: object) -> str:
@@ -57,9 +64,14 @@ class Table:
 
     def numbers(self, name: str) -> list[float | None]:
         marks = decimal_marks(self._typed(name)) or self._marks
-        return self._parsed(
-            name, lambda cell: parse_number(cell, marks) if isinstance(cell, str) else float(cell)
-        )
+
+        def number(cell: Any) -> float:
+            value = parse_number(cell, marks) if isinstance(cell, str) else cell
+            if not abs(value) < LARGEST_NUMBER:
+                raise ValueError("is too large")
+            return float(value)
+
+        return self._parsed(name, number)
 
     def filled_numbers(self, name: str) -> list[float]:
         values = self.numbers(name)
@@ -101,7 +113,7 @@ class Table:
                 values.append(None if _text(cell).lower() in BLANKS else parse(cell))
             except (ValueError, TypeError) as error:
                 cause = error if isinstance(error, ValueError) else "is not a number"
-                raise self.error(row, f"{name} '{cell}' {cause}") from error
+                raise self.error(row, f"{name} '{str(cell)[:60]}' {cause}") from error
         return values
 
 
@@ -124,15 +136,15 @@ def read_table(
     try:
         readings = _workbook(path, sheet) if zipfile.is_zipfile(path) else _delimited(path)
         for separator, rows in readings:
-            numbered = ((line, list(map(_trimmed, row))) for line, row in enumerate(rows, 1))
+            numbered = ((line, list(map(_trimmed, row))) for line, row in enumerate(rows, 1) if row)
             filled = ((line, row) for line, row in numbered if any(map(_text, row)))
-            for _, row in islice(filled, HEADER_WITHIN):
+            for _, row in islice(_until_open_quote(filled), HEADER_WITHIN):
                 names = _names(row, aliases or {})
                 missing = [name for name in required if name not in names]
                 if not missing:
                     return _table(path, row, names, list(filled), separator)
                 lacking = min(lacking, missing, key=len)
-    except (OSError, csv.Error, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+    except (*MALFORMED, csv.Error, zipfile.BadZipFile, RuntimeError) as error:
         raise LithoscopeError(
             f"{path} could not be read as a table ({error}). Save it as XLSX or as CSV UTF-8."
         ) from error
@@ -153,8 +165,24 @@ def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
     start = str(text)[:20_000]
     # A lone heading parses with any separator, so the commonest is tried first.
     for separator in sorted(SEPARATORS, key=lambda one: (one == " ", -start.count(one))):
-        lines = io.StringIO(str(text), newline="")
-        yield separator, csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield separator, _split(str(text), separator)
+
+
+def _split(text: str, separator: str) -> Iterator[Cells]:
+    """An empty line is added, which only a quote that is never closed takes into a cell."""
+    lines = chain(io.StringIO(text, newline=""), ["\n"])
+    row: Cells = []
+    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield row
+    if row:
+        raise _OpenQuoteError(f"the quote before '{row[-1].strip()[:30]}' is never closed")
+
+
+def _until_open_quote(rows: Iterator[Value]) -> Iterator[Value]:
+    """Above the header, an open quote only shows that the separator is another."""
+    with suppress(_OpenQuoteError):
+        for row in rows:  # noqa: UP028 (`yield from` would close `rows` with this generator)
+            yield row
 
 
 def _workbook(path: Path, first: str) -> Iterator[tuple[str, Iterator[Cells]]]:
@@ -166,7 +194,13 @@ def _workbook(path: Path, first: str) -> Iterator[tuple[str, Iterator[Cells]]]:
         book.worksheets, key=lambda one: (one.title != first, one.sheet_state != "visible")
     ):
         sheet.reset_dimensions()
-        yield "", sheet.iter_rows(values_only=True)
+        # A damaged sheet may number a row in the billions, and all before it would be made up.
+        rows = sheet.iter_rows(values_only=True)
+        yield "", chain(islice(rows, MOST_SHEET_ROWS), map(_past_the_sheet, rows))
+
+
+def _past_the_sheet(_: Cells) -> Cells:
+    raise ValueError("it has a row past the end of a sheet")
 
 
 def _names(header: Cells, aliases: Mapping[str, Sequence[str]]) -> list[str]:

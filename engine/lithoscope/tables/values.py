@@ -78,7 +78,7 @@ def parse_moment(text: str, orders: Iterable[bool] = ()) -> datetime:
             parser.parse(text, default=fill, dayfirst=bool(found) and True in known, ignoretz=True)
             for fill in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
-    except (ValueError, OverflowError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise ValueError("is not a date. Write it as YYYY-MM-DD") from error
     if one != other:
         raise ValueError("is not a whole date. Write it as YYYY-MM-DD")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lithoscope.clouds.cloud import CHUNK, Cloud, Gatherer, Indices, fewer_than_promised
+from lithoscope.clouds.cloud import CHUNK, Cloud, Gatherer, Indices, fewer_than_promised, has_place
 from lithoscope.clouds.formats.text import open_lines
 from lithoscope.frames.frame import Floats
 
@@ -47,7 +47,7 @@ def _mesh(path: Path, vertices: Floats, faces: Indices, single: bool = False) ->
     gatherer.add(vertices)
     if single:
         gatherer.note_rounding(vertices)
-    return with_faces(gatherer.cloud(), faces, np.flatnonzero(np.isfinite(vertices).all(axis=1)))
+    return with_faces(gatherer.cloud(), faces, np.flatnonzero(has_place(vertices)))
 
 
 def read_obj(path: Path) -> Cloud:
@@ -76,7 +76,7 @@ def read_stl(path: Path) -> Cloud:
     promised = int.from_bytes(start[STL_HEADER - 4 : STL_HEADER], "little")
     held = max(0, path.stat().st_size - STL_HEADER) // STL_FACE.itemsize
     # Binary files may start with "solid" too.
-    binary = b"\0" in start or not start.lstrip().lower().startswith(b"solid")
+    binary = b"\0" in start or not start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(b"solid")
     if binary:
         if held < promised:
             raise fewer_than_promised(path, promised, held, "faces")

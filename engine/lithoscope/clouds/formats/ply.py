@@ -1,5 +1,6 @@
 """PLY clouds and meshes, read in chunks and at the precision that the file really has."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,13 +13,13 @@ from numpy.lib.recfunctions import unstructured_to_structured
 from numpy.typing import NDArray
 
 from lithoscope import progress
-from lithoscope.clouds.cloud import Cloud, Gatherer, Indices, chunks, fewer_than_promised
+from lithoscope.clouds.cloud import Cloud, Gatherer, Indices, chunks, fewer_than_promised, has_place
 from lithoscope.clouds.formats.meshes import mixed_triangles, triangles, with_faces
 
 TYPES = {"char": "i1", "short": "i2", "int": "i4", "float": "f4", "double": "f8"}
 TYPES |= {"uchar": "u1", "ushort": "u2", "uint": "u4"}
 BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
-LONGEST_HEADER = 1 << 20
+LONGEST_HEADER = LONGEST_LIST = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def read_ply(path: Path) -> Cloud:
                 cloud, placed = _vertices(path, file, element, meshed)
             elif element.name == "face" and element.count:
                 faces = _faces(path, file, element)
-            else:
+            elif element.properties:
                 list(_rows(path, file, element))
     if cloud is None:
         raise ValueError("it has no vertices")
@@ -59,7 +60,7 @@ def read_ply(path: Path) -> Cloud:
 def _header(file: BinaryIO) -> list[Element]:
     start = file.read(LONGEST_HEADER)
     end = re.search(rb"^end_header[ \t]*\r?\n", start, re.MULTILINE)
-    if not start.lower().startswith(b"ply") or end is None:
+    if not start.removeprefix(codecs.BOM_UTF8).lower().startswith(b"ply") or end is None:
         raise ValueError("it has no whole PLY header")
     file.seek(end.end())
     order: Any = ""
@@ -70,6 +71,8 @@ def _header(file: BinaryIO) -> list[Element]:
         if keyword == "format":
             order = BYTE_ORDERS[words[0]]
         elif keyword == "element":
+            if int(words[1]) < 0:
+                raise ValueError(f"it counts {words[1]} of {words[0]}")
             elements.append(Element(words[0], int(words[1]), text=not order))
         elif keyword == "property":
             *counter, kind = (
@@ -100,7 +103,7 @@ def _vertices(path: Path, file: BinaryIO, element: Element, meshed: bool) -> tup
         )
         gatherer.add(points, normals)
         if meshed:
-            placed.append(np.isfinite(points).all(axis=1))
+            placed.append(has_place(points))
         progress.advance(gatherer.records / element.count)
     return gatherer.cloud("the file's normals"), np.flatnonzero(np.concatenate(placed))
 
@@ -129,7 +132,10 @@ def _records(path: Path, file: BinaryIO, element: Element) -> Iterator[NDArray[A
 
 
 def _faces(path: Path, file: BinaryIO, element: Element) -> Indices:
-    name = next(one.name for one in element.properties if one.name.startswith("vertex_ind"))
+    names = [one.name for one in element.properties if one.name.startswith("vertex_ind")]
+    if not names:
+        raise ValueError("its faces name no vertices")
+    name = names[0]
     start = file.tell()
     if not element.text:
         # Nearly always every face is laid out like the first, and then all are one array.
@@ -169,6 +175,8 @@ def _rows(path: Path, file: BinaryIO, element: Element) -> Iterator[dict[str, li
 def _values(
     file: BinaryIO, words: Iterator[bytes] | None, kind: np.dtype[Any], count: int
 ) -> list[Any]:
+    if not 0 <= count <= LONGEST_LIST:
+        raise ValueError(f"a list in it claims {count} values")
     if words is not None:
         values = list(islice(words, count))
     else:

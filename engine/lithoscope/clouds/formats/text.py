@@ -2,9 +2,10 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -135,7 +136,8 @@ def read_pts(path: Path) -> Cloud:
         while count := lines.next_filled():
             if not count.isdigit():
                 raise ValueError(f"line {lines.number} is a point more than its header promises")
-            for points in lines.points(_layout("".join(lines.peek(1))) or Layout(), int(count)):
+            spelled = _layout("".join(lines.peek(1))) or Layout()
+            for points in lines.points(replace(spelled, columns=(0, 1, 2)), int(count)):
                 # A lone point at the origin may be a real one.
                 if (no_return := ~points.any(axis=1)).sum() > 1:
                     points[no_return] = np.nan
@@ -193,13 +195,25 @@ def _skip_to_points(lines: Lines) -> Layout:
             raise ValueError("no line near its start holds x, y and z")
         lines.take(len(ahead))
         return Layout()
-    start, layout = found[0]
-    lines.take(start)
+    lines.take(found[0][0])
+    layout = Counter(one for _, one in found).most_common(1)[0][0]
     rows = [layout.cells(ahead[index]) for index, one in found if one == layout]
-    counting = [row[0] for row in rows] == [str(index + 1) for index in range(len(rows))]
-    if counting and len(rows) > 3 and len(rows[0]) > 3:
-        return Layout(layout.separator, layout.decimal_comma, (1, 2, 3))
-    return layout
+    return replace(layout, columns=(1, 2, 3)) if _are_numbered(rows) else layout
+
+
+def _are_numbered(rows: list[list[str]]) -> bool:
+    """Whether the first column holds the points' numbers, as a total station's lists do.
+
+    They count from 1, or are the only whole numbers of the first four columns and seldom repeat.
+    """
+    long = [row for row in rows if len(row) > 3]
+    if len(long) <= max(3, len(rows) / 2):
+        return False
+    if [row[0] for row in rows] == [str(index + 1) for index in range(len(rows))]:
+        return True
+    numbers = {row[0] for row in long if row[0].isdigit()}
+    measured = [sum("." in row[column] for row in long) for column in (1, 2, 3)]
+    return min(len(numbers), *measured) > len(long) / 2
 
 
 def _named_columns(line: str) -> Layout | None:

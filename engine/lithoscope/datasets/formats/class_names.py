@@ -8,8 +8,9 @@ import yaml
 from lithoscope.datasets.layout import class_name_of, read_text, reading
 from lithoscope.errors import LithoscopeError
 
-_NUMBER_FIRST = re.compile(r"(?P<number>\d+)[\s:,;=.)]+(?P<name>\D.*)")
-_NUMBER_LAST = re.compile(r"(?P<name>\D+?)\s*[:,;=]\s*(?P<number>\d+)")
+_LONGEST_LINE = 2000
+_NUMBER_FIRST = re.compile(r"(?P<number>\d{1,9})[\s:,;=.)]+(?P<name>\D.*)")
+_NUMBER_LAST = re.compile(r"(?P<name>\D+?)\s*[:,;=]\s*(?P<number>\d{1,9})")
 _NO_NAME = re.compile(r"(#|```|sep=).*|[^:]*:|class(es|[ _]names?)?|names?|labels?", re.IGNORECASE)
 _BACKGROUND = re.compile(r"_*background_*", re.IGNORECASE)
 
@@ -24,6 +25,8 @@ def read_lines(path: Path) -> list[str]:
         typed = [line.replace('"', "").strip(" \t\xa0,;") for line in read_text(path).splitlines()]
         rows = [row for row, line in enumerate(typed) if line and not _NO_NAME.fullmatch(line)]
         lines = [class_name_of(typed[row].replace("\t", ";")) for row in rows]
+    if any(len(line) > _LONGEST_LINE for line in lines):
+        raise LithoscopeError(f"{path} has a line too long for names of classes. Shorten it.")
     if not lines:
         raise LithoscopeError(f"{path} names no class. Write one name on each line.")
     # Taken for a class, a title would shift every name by one.

@@ -76,6 +76,8 @@ def _unpack_runs(text: str) -> list[int]:
     for group in (ord(character) - ord("0") for character in text):
         value |= (group & 0b11111) << shift
         shift += 5
+        if shift > 60:
+            raise ValueError("a run-length mask is damaged")
         if not group & 0b100000:
             if group & 0b10000:
                 value -= 1 << shift

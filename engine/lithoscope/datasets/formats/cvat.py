@@ -1,5 +1,6 @@
 """CVAT for images 1.1: one XML file for many pictures."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -66,5 +67,6 @@ def _shapes(entry: Element) -> list[Shape]:
 
 def _turned(shape: Shape, entry: Element) -> Shape:
     if degrees := float(entry.get("rotation", 0)):
-        return Shape(shape.class_name, "area", affinity.rotate(shape.geometry, degrees))
+        turned = affinity.rotate(shape.geometry, math.fmod(degrees, 360))
+        return replace(shape, kind="line" if shape.kind == "line" else "area", geometry=turned)
     return shape

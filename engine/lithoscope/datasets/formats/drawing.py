@@ -8,7 +8,7 @@ from pathlib import Path
 from affine import Affine
 
 from lithoscope.datasets.pictures import Labels, Rgb, Split
-from lithoscope.datasets.shapes import IGNORE, Shape, Size, clip
+from lithoscope.datasets.shapes import FARTHEST_PX, IGNORE, Shape, Size, clip
 from lithoscope.errors import LithoscopeError
 from lithoscope.photos.files import Photo
 
@@ -29,6 +29,10 @@ class Drawing:
     split: Split | None = None
     has_picture: bool = False
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.picture_name, str | None):
+            raise ValueError("a picture's name is not text")
+
 
 def classes_drawn(drawings: Iterable[Drawing]) -> tuple[str, ...]:
     names = {shape.class_name for drawing in drawings for shape in drawing.shapes}
@@ -38,6 +42,8 @@ def classes_drawn(drawings: Iterable[Drawing]) -> tuple[str, ...]:
 def canvas_of(height: object, width: object) -> Size | None:
     """Some tools leave the size out, or write zero."""
     size = round(float(str(height or 0))), round(float(str(width or 0)))
+    if max(size) > FARTHEST_PX:
+        raise ValueError("its picture's size is past any that there is")
     return size if min(size) > 0 else None
 
 

@@ -29,6 +29,8 @@ def parse_labelme(path: Path, document: dict[str, Any]) -> list[Drawing]:
     for (name, _), parts in groups.items():
         found.append(Shape(name, "area", shapely.union_all([part.geometry for part in parts])))
     canvas = canvas_of(document.get("imageHeight"), document.get("imageWidth"))
+    if not isinstance(document.get("imageData") or "", str):
+        raise ValueError("its imageData is not text")
     embedded = bool(document.get("imageData"))
     return [Drawing(path, document.get("imagePath"), tuple(found), canvas, has_picture=embedded)]
 
