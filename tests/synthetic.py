@@ -86,3 +86,12 @@ def write_polygons(path, shapes, crs=UTM, layer=None, **fields):
 def on_map(left, top, right, bottom, transform=MILLIMETRES):
     """A box of pixels in map coordinates."""
     return shapely.box(*(transform @ (left, bottom)), *(transform @ (right, top)))
+
+
+def defects_in(path):
+    """All that a run found, without what names the run."""
+    return [
+        repr(row | {"run_id": None, "shape": row["shape"].wkb})
+        for layer in ("damage", "cracks")
+        for row in features(path, layer)
+    ]

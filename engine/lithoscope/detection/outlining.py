@@ -32,8 +32,8 @@ def outlined(image: Orthophoto, corners: Corners, workers: Workers) -> Geometrie
     shapes = np.empty(len(corners), object)
     groups = list(_neighbours(corners))
     progress.say(f"Outlining {len(corners):,} boxes in {len(groups):,} views")
-    tasks = (workers.submit(_outlines_in_view, image, corners[group]) for group in groups)
-    for done, found in enumerate(in_order(tasks, lambda: workers.ahead)):
+    tasks = ((workers.submit(_outlines_in_view, image, corners[group]), False) for group in groups)
+    for done, found in enumerate(in_order(tasks, workers)):
         shapes[groups[done]] = found
         progress.advance((done + 1) / len(groups))
     return shapes

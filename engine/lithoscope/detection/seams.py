@@ -99,7 +99,7 @@ def _same_object(
     crossing = ends[0] & ends[1] & (common >= CROSSING_SHARE * np.minimum(*sizes))
     abreast = (window[one, :2] == window[other, :2]).any(axis=1)
     # Tiles that share only a corner leave larger objects to the two tiles between them.
-    whole_iou = common / (areas(corners[one]) + areas(corners[other]) - common)
+    whole_iou = common / (areas(corners[one]) + areas(corners[other]) - common).clip(min=1e-9)
     fitting = (iou >= SAME_IOU) | parts[0] | parts[1] | crossing
     possible = np.flatnonzero(np.where(abreast, fitting, whole_iou >= SAME_IOU))
     possible = possible[np.lexsort((other[possible], one[possible], -iou[possible]))]

@@ -5,10 +5,11 @@ import math
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from queue import LifoQueue
 from typing import Any
 
 import cv2
@@ -36,6 +37,7 @@ SMALL_IMAGE_PX = 20_000_000
 SAMPLE_SIDE = 512
 SAMPLES = 64
 MB = 2**20
+LEAST_CACHE, MOST_OPTIONAL_CACHE = 32 * MB, 128 * MB
 # Where QGIS draws an image that has no georeferencing.
 PIXEL_GRID = Affine(1, 0, 0, 0, -1, 0)
 # libjpeg only warns of damage, and paints the rest of the picture grey.
@@ -80,7 +82,9 @@ class Orthophoto:
             )
         self.tags: dict[str, str] = dataset.tags() | dataset.tags(ns="EXIF")
         self._dataset = dataset
-        self._lock = threading.Lock()
+        self._readers: LifoQueue[DatasetReader] = LifoQueue()
+        self._readers.put(dataset)
+        self._striped = dataset.block_shapes[0][1] >= dataset.width
         self._bands = colour_bands(dataset)
         self._flags = dataset.mask_flag_enums[self._bands[0] - 1]
         compression = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", dataset.driver)
@@ -138,33 +142,59 @@ class Orthophoto:
         (top, bottom), (left, right) = (np.flatnonzero(used)[[0, -1]] for used in (rows, columns))
         return Box(int(left), int(top), int(right) + 1, int(bottom) + 1)
 
-    @contextmanager
-    def caching_rows(self, rows: int, hurry: bool = False) -> Iterator[None]:
-        """Cache a band of tiles and no more, so that no block is decoded twice."""
+    def cache_bytes(self, rows: int) -> int:
+        """Enough for a band of tiles, so that no block is decoded twice, where that pays."""
         dataset = self._dataset
-        block_height, block_width = dataset.block_shapes[0]
-        row_bytes = dataset.width * (dataset.count + 1) * np.dtype(dataset.dtypes[0]).itemsize
-        band = row_bytes * (rows + block_height + 64)
+        planes = dataset.count + (MaskFlags.all_valid not in self._flags)
+        row_bytes = dataset.width * planes * np.dtype(dataset.dtypes[0]).itemsize
+        band = row_bytes * (rows + dataset.block_shapes[0][0] + 64)
         # Without its cache, a file in strips would be decoded again for every column of tiles.
-        striped = block_width >= dataset.width or dataset.driver == "VRT"
-        with rasterio.Env(GDAL_CACHEMAX=max(32 * MB, band if striped else min(band, 128 * MB))):
+        needed = self._striped or dataset.driver == "VRT" or band <= MOST_OPTIONAL_CACHE
+        return max(LEAST_CACHE, band * needed)
+
+    @contextmanager
+    def caching_rows(self, rows: int) -> Iterator[None]:
+        with rasterio.Env(GDAL_CACHEMAX=self.cache_bytes(rows)):
             yield
+
+    @contextmanager
+    def decoding_on(self, threads: int) -> Iterator[None]:
+        """Lets a TIFF be decoded on many cores, which costs more work in all than one does."""
+        with ExitStack() as stack:
+            if self._dataset.driver == "GTiff" and not (self._striped and self._lossy):
+                # Each reader has a cache of its own, which neighbouring strips cannot afford.
+                options = [{"num_threads": str(threads)}] if self._striped else [{}] * threads
+                readers: LifoQueue[DatasetReader] = LifoQueue()
+                for chosen in options:
+                    readers.put(stack.enter_context(_opened(self.path, **chosen)))
+                stack.callback(setattr, self, "_readers", self._readers)
+                self._readers = readers
+            yield
+
+    @contextmanager
+    def _reader(self) -> Iterator[DatasetReader]:
+        readers = self._readers
+        dataset = readers.get()
+        try:
+            with _reading(self.path):
+                yield dataset
+        finally:
+            readers.put(dataset)
 
     def _read_values(self, box: Box) -> tuple[NDArray[Any] | None, NDArray[np.bool_]]:
         window = Window(box.left, box.top, box.width, box.height)
-        with self._lock, _reading(self.path):
-            valid = self._valid(box, window)
+        with self._reader() as dataset:
+            valid = self._valid(dataset, box, window)
             if not valid.any():
                 return None, valid
-            values = self._dataset.read(self._bands, window=window)
+            values = dataset.read(self._bands, window=window)
         if values.dtype.kind == "f":
             valid &= np.isfinite(values).all(axis=0)
         return (values if valid.any() else None), valid
 
-    def _valid(self, box: Box, window: Window) -> NDArray[np.bool_]:
-        dataset = self._dataset
+    def _valid(self, dataset: DatasetReader, box: Box, window: Window) -> NDArray[np.bool_]:
         if MaskFlags.all_valid in self._flags:
-            valid = self._written(box)
+            valid = self._written(dataset, box)
         elif MaskFlags.per_dataset in self._flags:
             valid = dataset.read_masks(self._bands[0], window=window) > 0
         else:
@@ -177,16 +207,16 @@ class Orthophoto:
                     valid &= dataset.read(band, window=window) > 0
         return valid
 
-    def _written(self, box: Box) -> NDArray[np.bool_]:
+    def _written(self, dataset: DatasetReader, box: Box) -> NDArray[np.bool_]:
         """Blocks that a sparse GeoTIFF never stored read as black, but are not a picture."""
         written = np.ones((box.height, box.width), bool)
-        if self._dataset.driver == "GTiff":
-            height, width = self._dataset.block_shapes[0]
+        if dataset.driver == "GTiff":
+            height, width = dataset.block_shapes[0]
             # GDAL presents one huge strip as blocks of a line, which have no offsets.
             for y in range(box.top // height, -(-box.bottom // height)) if height > 1 else ():
                 for x in range(box.left // width, -(-box.right // width)):
                     tag = f"BLOCK_OFFSET_{x}_{y}"
-                    if not any(self._dataset.get_tag_item(tag, "TIFF", b) for b in self._bands):
+                    if not any(dataset.get_tag_item(tag, "TIFF", b) for b in self._bands):
                         block = Box(x * width, y * height, (x + 1) * width, (y + 1) * height)
                         written[block.clipped(box).within(box)] = False
         return written
@@ -205,13 +235,16 @@ class Orthophoto:
                 return
 
 
-def _opened(path: Path) -> DatasetReader:
+def _opened(path: Path, **options: str) -> DatasetReader:
     if not path.is_file():
         raise LithoscopeError(f"The image {path} does not exist. Check the path.")
     cv2.setNumThreads(1)  # Tiles already keep every core busy.
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            return rasterio.open(path.absolute())
+        with (
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.Env(**STRICT),  # How a small PNG is read is settled on opening it.
+        ):
+            return rasterio.open(path.absolute(), **options)
     except RasterioError as error:
         raise LithoscopeError(
             f"{path} is not an image that can be read ({error}). Copy it again, or export it as "
@@ -223,7 +256,7 @@ def _opened(path: Path) -> DatasetReader:
 def open_orthophoto(path: Path, pixel_size_mm: float | None = None) -> Iterator[Orthophoto]:
     with (
         _opened(path) as dataset,
-        rasterio.Env(GDAL_CACHEMAX=128 * MB),
+        rasterio.Env(GDAL_CACHEMAX=MOST_OPTIONAL_CACHE),
         warnings.catch_warnings(action="ignore", category=NodataShadowWarning),
     ):
         yield Orthophoto(path, dataset, pixel_size_mm)

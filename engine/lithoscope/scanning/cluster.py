@@ -5,6 +5,7 @@ Tasks depend on nothing that a worker holds, so the scheduler can give a lost on
 
 import logging
 import pickle  # nosec B403 - only between a run and its own workers, as dask itself does
+import sys
 import threading
 import time
 import uuid
@@ -12,7 +13,10 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, Generic
+
+from rasterio.env import set_gdal_config
 
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError, require_extra
@@ -184,18 +188,23 @@ def cluster_at(
 def local_scheduler() -> Iterator[str]:
     import distributed
 
-    with distributed.LocalCluster(
-        n_workers=worker_count(),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        silence_logs=logging.CRITICAL,
-    ) as local:
-        yield local.scheduler_address
+    # Each new process would otherwise run the caller's script again.
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        with distributed.LocalCluster(
+            n_workers=worker_count(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as local:
+            yield local.scheduler_address
+    finally:
+        sys.modules["__main__"] = script
 
 
-# What follows runs in the workers, which keep the model and the last image open between tasks.
+# What follows runs in the workers, which keep the model and the last two images open between tasks.
 _preparing = threading.Lock()
 _stations: dict[str, Station] = {}
 
@@ -218,8 +227,10 @@ def _scan(order: Order, ticket: tuple[str, bytes], tiles: Sequence[Tile]) -> lis
     name, packed = ticket
     with _on_worker():
         if name not in _stations:
-            _stations.clear()
+            for older in list(_stations)[:-1]:
+                del _stations[older]
             scanner = pickle.loads(zlib.decompress(packed))  # nosec B301
+            set_gdal_config("GDAL_CACHEMAX", scanner.image.cache_bytes(2 * tiles[0].window.height))
             _stations[name] = Station(scanner, order.load())
         station = _stations[name]
     return station.scan(tiles)

@@ -1,6 +1,7 @@
 """What a run has done so far, on disk, so that a killed run goes on where it stopped."""
 
 import struct
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from lithoscope.storage import cannot_write
 
 # A record's length and its checksum.
 HEADER = struct.Struct("<QI")
+WORTH_KEEPING_SECONDS = 60
 
 
 class Interrupted(LithoscopeError):
@@ -25,6 +27,7 @@ class Journal:
     """
 
     def __init__(self, path: Path, key: str) -> None:
+        self.resumed = False
         self._path = path
         self._title = f"Lithoscope journal {key}\n".encode()
         self._chain = zlib.crc32(self._title)
@@ -43,6 +46,7 @@ class Journal:
                 if zlib.crc32(record, self._chain) != checksum:
                     return
                 self._end, self._chain = file.tell(), checksum
+                self.resumed = True
                 yield record
 
     def add(self, record: bytes) -> None:
@@ -72,13 +76,14 @@ class Journal:
 
 @contextmanager
 def journal_at(path: Path, key: str) -> Iterator[Journal]:
-    """Removed when the work is done or refused. A kill, a cancel or a lost cluster leaves it."""
-    journal, stays = Journal(path, key), True
+    """Removed when the work is done, or is refused before there is much of it to lose."""
+    journal, stays, started = Journal(path, key), True, time.monotonic()
     try:
         yield journal
         stays = False
     except LithoscopeError as error:
-        stays = isinstance(error, Interrupted)
+        long = journal.resumed or time.monotonic() - started > WORTH_KEEPING_SECONDS
+        stays = long or isinstance(error, Interrupted)
         raise
     finally:
         journal.close()

@@ -75,8 +75,9 @@ class Scan:
 
     def _fresh(self) -> Iterator[Scanned]:
         workers = self.workers
-        tasks = map(workers.scan, batches(self._tiles[self.resumed_tiles :], workers.batch_size))
-        for one in chain.from_iterable(in_order(tasks, lambda: workers.ahead)):
+        remaining = batches(self._tiles[self.resumed_tiles :], workers.batch_size)
+        tasks = ((workers.scan(batch), False) for batch in remaining)
+        for one in chain.from_iterable(in_order(tasks, workers)):
             if len(self._tiles) >= FEWEST_TO_RESUME:
                 whole = {name: np.ascontiguousarray(array) for name, array in one.arrays.items()}
                 self._journal.add(safetensors.numpy.save(whole))

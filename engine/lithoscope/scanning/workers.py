@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Protocol, TypeVar
 
 from lithoscope.inference.runtime import core_count
@@ -14,6 +14,9 @@ from lithoscope.threads import thread_pool
 
 # More threads than this only wait for Python's lock.
 MOST_THREADS = 16
+# Up to this many threads, one decoder keeps up.
+ONE_READER_SERVES = 4
+MOST_HEAVY = 2
 
 Value = TypeVar("Value")
 Value_co = TypeVar("Value_co", covariant=True)
@@ -45,8 +48,8 @@ class Station:
         self._scanner, self._model = scanner, model
         runtime = model.runtime
         # A GPU queues its own work, and starves unless every core prepares tiles for it.
-        self.feeds_gpu = runtime.device != "cpu" and runtime.workers > 1
-        self._turn = threading.Semaphore(MOST_THREADS if self.feeds_gpu else runtime.workers)
+        feeds_gpu = runtime.device != "cpu" and runtime.workers > 1
+        self._turn = threading.Semaphore(MOST_THREADS if feeds_gpu else runtime.workers)
 
     def scan(self, tiles: Sequence[Tile]) -> list[Scanned]:
         return [
@@ -72,20 +75,31 @@ class Threads:
 def local_workers(scanner: Scanner, model: Model) -> Iterator[Workers]:
     runtime = model.runtime
     threads = max(runtime.workers, min(core_count(), MOST_THREADS))
-    station = Station(scanner, model)
-    rows = scanner.rows()
+    image, rows = scanner.image, scanner.rows()
     rows_in_work = -(-threads * runtime.batch_size // len(rows[0])) + (runtime.batch_size > 1)
-    cached = rows_in_work * max(row[0].window.height for row in rows)
-    with scanner.image.caching_rows(cached, station.feeds_gpu), thread_pool(threads) as pool:
-        yield Threads(station, pool, 3 * threads, runtime.batch_size)
+    parallel = threads > ONE_READER_SERVES and len(rows) > 1
+    with (
+        image.caching_rows(rows_in_work * max(row[0].window.height for row in rows)),
+        image.decoding_on(threads) if parallel else nullcontext(),
+        thread_pool(threads) as pool,
+    ):
+        yield Threads(Station(scanner, model), pool, 3 * threads, runtime.batch_size)
 
 
-def in_order(tasks: Iterable[Pending[Value]], ahead: Callable[[], int]) -> Iterator[Value]:
-    """The results of tasks that start as they are drawn, with a bounded number under way."""
-    waiting: deque[Pending[Value]] = deque()
+def in_order(tasks: Iterable[tuple[Pending[Value], bool]], workers: Workers) -> Iterator[Value]:
+    """The results of tasks that start as they are drawn, with a bounded number under way.
+
+    Each comes with whether it is heavy, which is to say that it takes much memory.
+    """
+    waiting: deque[tuple[Pending[Value], bool]] = deque()
+    heavy = 0
     for task in tasks:
         waiting.append(task)
-        while waiting and (len(waiting) > ahead() or waiting[0].done()):
-            yield waiting.popleft().result()
+        heavy += task[1]
+        while waiting and (
+            heavy >= MOST_HEAVY or len(waiting) > workers.ahead or waiting[0][0].done()
+        ):
+            heavy -= waiting[0][1]
+            yield waiting.popleft()[0].result()
     while waiting:
-        yield waiting.popleft().result()
+        yield waiting.popleft()[0].result()

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from lithoscope import progress
 from lithoscope.cracks.skeleton import skeleton_of
+from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
 from lithoscope.inference.tiling import Box
 from lithoscope.outlines.runs import Runs, join
@@ -16,12 +14,15 @@ from lithoscope.outlines.tracing import trace
 from lithoscope.packs.manifest import Pack, PackClass
 from lithoscope.scanning.scan import Scan
 from lithoscope.scanning.scanner import Scanner
-from lithoscope.scanning.workers import in_order
+from lithoscope.scanning.workers import Pending, in_order
 from lithoscope.segmentation.assembly import MOST_RUNS, Assembler, Whole
 from lithoscope.segmentation.mask_file import write_mask
 from lithoscope.segmentation.tiles import MaskScanner, class_found
 from lithoscope.survey.defects import Defect
 from lithoscope.survey.measuring import measured
+
+# Masks this busy would fill the disk with a survey that nobody could open.
+MOST_NOISE_RUNS, NOISE_PX_PER_RUN = 20_000_000, 20
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,15 @@ class Masks:
         image, pack, workers = scan.scanner.image, scan.scanner.pack, scan.workers
         painted: list[list[Runs]] = [[] for _ in pack.classes]
 
-        def tasks() -> Iterator[Any]:
+        def tasks() -> Iterator[tuple[Pending[list[Defect]], bool]]:
             for whole in whole_defects(scan):
                 if mask:
                     painted[whole.channel].append(whole.runs)
                 kind = pack.classes[whole.channel]
-                yield workers.submit(traced, whole, kind, image.grid, image.data_extent)
+                task = workers.submit(traced, whole, kind, image.grid, image.data_extent)
+                yield task, len(whole.runs) > MOST_RUNS / 4
 
-        yield from in_order(tasks(), lambda: workers.ahead)
+        yield from in_order(tasks(), workers)
         if mask:
             layers = dict(zip(pack.keys, map(join, painted), strict=True))
             write_mask(mask, image, layers, scan.seen)
@@ -57,9 +59,20 @@ def whole_defects(scan: Scan) -> Iterator[Whole]:
         Assembler(scanner.image.data_extent, channel, kind, scanner.view.zoom)
         for channel, kind in enumerate(scanner.pack.classes)
     ]
+    steps = pixels = 0
     for scanned in scan.tiles():
+        core = scanned.tile.core
+        pixels += core.width * core.height
         for channel, assembler in enumerate(assemblers):
-            yield from assembler.add(scanned.tile.core, *class_found(scanned, channel))
+            runs, shades = class_found(scanned, channel)
+            steps += len(runs)
+            yield from assembler.add(core, runs, shades)
+        if steps > max(MOST_NOISE_RUNS, pixels / NOISE_PX_PER_RUN):
+            raise LithoscopeError(
+                f"The model's masks on {scanner.image.path} are noise: their outlines have passed "
+                f"{MOST_NOISE_RUNS:,} steps, one to every {pixels // steps} pixels. Choose a model "
+                "that suits this wall, or lower the sensitivity."
+            )
     for key, assembler in zip(scanner.pack.keys, assemblers, strict=True):
         if assembler.was_cut:
             progress.warn(
@@ -74,5 +87,5 @@ def traced(whole: Whole, kind: PackClass, grid: Grid, extent: Box) -> list[Defec
     skeleton = None
     if kind.linear:
         points = skeleton_of(whole.runs[whole.lines], whole.shades, extent)
-        skeleton = points, whole.defect[whole.runs.holding(points["key"])].astype(np.intp)
+        skeleton = points, whole.defect[whole.runs.holding(points["key"])]
     return measured(grid, kind.key, shapes, whole.confidence.tolist(), skeleton)

@@ -84,11 +84,18 @@ def ensure_layers(package: GeoPackage, crs: CRS | None) -> None:
 
 
 def store_styles(package: GeoPackage, keys: Sequence[str]) -> None:
+    for style in _styles(tuple(keys)):
+        package.store_style(*style)
+
+
+@functools.lru_cache(maxsize=8)
+def _styles(keys: tuple[str, ...]) -> list[tuple[str, str, str, bool]]:
+    """Writing them out takes longer than mapping a small photo."""
     taxonomy = load_taxonomy()
     classes = [taxonomy.describe(key) for key in keys]
-    for layer in ("damage", "cracks", "coverage"):
-        package.store_style(layer, "Lithoscope", layer_style(layer, classes))
-    package.store_style("damage", "By grade", grade_style(classes), default=False)
+    layers = ("damage", "cracks", "coverage")
+    usual = [(layer, "Lithoscope", layer_style(layer, classes), True) for layer in layers]
+    return [*usual, ("damage", "By grade", grade_style(classes), False)]
 
 
 def add_predictions(package: GeoPackage, defects: Sequence[Defect], run: Run) -> None:
