@@ -37,6 +37,14 @@ def walls(sound: bool | None = None) -> list[Path]:
     return [DATA / "walls" / row["file"] for row in rows if sound in (None, row["tags"] == "sound")]
 
 
+def mostly_sound() -> list[Path]:
+    sound, decayed = walls(sound=True), walls(sound=False)
+    return [
+        decayed[at // 10 * 3 % len(decayed)] if at % 10 == 5 else sound[at % len(sound)]
+        for at in range(64)
+    ]
+
+
 def write_mosaic(path: Path, side: int, photos: Sequence[Path]) -> Path:
     place = Affine(0.001, 0, 500_000, 0, -0.001, 5_500_000)
     with rasterio.open(
@@ -108,12 +116,7 @@ def main() -> None:
             )
         if not given.only_fast:
             rows.append(["geoai-py with that network", f"{peer(image):.2f} s"])
-            sound, decayed = walls(sound=True), walls(sound=False)
-            mostly_sound = [
-                decayed[at // 10 * 3 % len(decayed)] if at % 10 == 5 else sound[at % len(sound)]
-                for at in range(64)
-            ]
-            write_mosaic(image, given.side, mostly_sound)
+            write_mosaic(image, given.side, mostly_sound())
             rows.append(["segment, nine tenths sound", segment(3)])
             rows.append(["DINOv2-small on every pixel", f"{dino_everywhere(pixels):.0f} s"])
             rows.append(["--help", min(command_cost(*LITHOSCOPE, "--help") for _ in range(3))])

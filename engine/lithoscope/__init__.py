@@ -20,6 +20,7 @@ from lithoscope.tools.pack import pack
 from lithoscope.tools.prelabel import prelabel
 from lithoscope.tools.quantify import quantify
 from lithoscope.tools.report import report
+from lithoscope.tools.second_look import second_look
 from lithoscope.tools.segment import segment
 from lithoscope.tools.similarity import similarity
 from lithoscope.tools.teach import teach
@@ -49,6 +50,7 @@ __all__ = [
     "prelabel",
     "quantify",
     "report",
+    "second_look",
     "segment",
     "similarity",
     "teach",

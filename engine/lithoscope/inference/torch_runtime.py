@@ -33,26 +33,33 @@ def _free_bytes(device: str) -> int:
 
 
 class TorchRuntime:
+    """On a GPU it computes in half precision, unless the network sets `needs_float32`."""
+
     def __init__(self, network: torch.nn.Module, device: str, tile_size: int) -> None:
         self.device = device
         self.workers = worker_count()
         self.batch_size = batch_size_for(_free_bytes(device), tile_size)
-        self._precision = torch.float32 if device == "cpu" else torch.float16
+        exact = device == "cpu" or getattr(network, "needs_float32", False)
+        self._precision = torch.float32 if exact else torch.float16
         self._network = network.eval().to(device, self._precision)
         # One batch on the device at a time; the other threads read and trace meanwhile.
         self._turn = threading.Lock()
 
     def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         try:
-            with self._turn, torch.inference_mode():
-                tensors = [torch.from_numpy(one).to(self.device, self._precision) for one in inputs]
-                output = self._network(*tensors).cpu()
+            with torch.inference_mode():
+                tensors = [torch.from_numpy(one).to(self.device) for one in inputs]
+                with self._turn:
+                    output = self._network(*(one.to(self._precision) for one in tensors)).float()
+                    # A GPU writes to pinned memory several times faster.
+                    result = torch.empty(output.shape, pin_memory=self.device == "cuda")
+                    result.copy_(output)
         except torch.OutOfMemoryError as error:
             raise LithoscopeError(
                 f"The {self.device} GPU ran out of memory. Close other programs that use it, "
                 "or choose the device cpu."
             ) from error
-        return output.float().numpy()
+        return result.numpy()
 
 
 class LearningRuntime:

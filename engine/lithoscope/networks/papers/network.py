@@ -48,6 +48,8 @@ class PaperNetwork(nn.Module):
     """`shifts` are added to the logits, which keeps every threshold at one half."""
 
     shifts: Tensor
+    # K-Net sums features over whole tiles, which overflows half precision.
+    needs_float32 = True
 
     def __init__(self, model: nn.Module, *, takes_bgr: bool = False) -> None:
         super().__init__()
@@ -67,6 +69,8 @@ class PaperNetwork(nn.Module):
         network = cls(build_model(settings, class_count))
         if pretrained and architecture.encoder:
             load_imagenet(network.model.backbone, architecture.encoder)
+            # Four crops are too few to improve on ImageNet's batch statistics.
+            network.model.backbone.norm_eval = True
             for head in (network.drawing_head, network.model.auxiliary_head):
                 nn.init.normal_(head.conv_seg.weight, std=CLASSIFIER_SPREAD)
         return network
