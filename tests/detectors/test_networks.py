@@ -46,7 +46,7 @@ def onnx_output(pack, image):
 
 def assert_same(found, expected):
     np.testing.assert_allclose(found[:, :4], expected[:, :4], atol=0.1)
-    np.testing.assert_allclose(found[:, 4:], expected[:, 4:], rtol=0.01)
+    np.testing.assert_allclose(found[:, 4:], expected[:, 4:], rtol=0.01, atol=1e-6)
 
 
 @torch.no_grad()

@@ -55,7 +55,7 @@ class Crops:
             np.all([part.known for part in parts], axis=0),
         )
         while self.foregrounds and rng.random() < PASTED_SHARE:
-            crop = paste(crop, self.foregrounds[rng.integers(len(self.foregrounds))], rng)
+            crop = paste(crop, self.foregrounds[int(rng.integers(len(self.foregrounds)))], rng)
         crop = _mirrored(crop) if rng.random() < 0.5 else crop
         for _ in range(0 if rng.random() < UPRIGHT_SHARE else rng.integers(4)):
             crop = _mirrored(_transposed(crop))

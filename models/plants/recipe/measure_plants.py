@@ -6,12 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from plant_scenes import REDUCTION, Scenes, picture_of, read_bare_photos, read_walls, read_weeds
-from train_plants import DATA
 
 from lithoscope.detectors.exams import rankings
 from lithoscope.packs.loading import load_pack, shipped_pack
 from lithoscope.scoring.box_scores import box_scores
+
+from .plant_scenes import REDUCTION, Scenes, picture_of, read_bare_photos, read_walls, read_weeds
+from .train_plants import DATA
 
 TEST_SCENES = 150
 

@@ -134,7 +134,7 @@ class Scenes:
     def __getitem__(self, index: int) -> BoxedPicture:
         rng = np.random.default_rng(index)
         if rng.random() < WEEDS_SHARE:
-            return self.weeds[rng.integers(len(self.weeds))]
+            return self.weeds[int(rng.integers(len(self.weeds)))]
         return self.scene(rng)
 
     def scene(self, rng: np.random.Generator) -> BoxedPicture:
@@ -160,7 +160,7 @@ class Scenes:
 
     def _ground(self, rng: np.random.Generator) -> Pixels:
         kind = self.walls if rng.random() < 0.55 else self.photos
-        rgb = kind[rng.integers(len(kind))]
+        rgb = kind[int(rng.integers(len(kind)))]
         span = round(min(rgb.shape[:2]) * rng.uniform(0.5, 1))
         top, left = rng.integers(np.array(rgb.shape[:2]) - span + 1)
         return cv2.resize(rgb[top : top + span, left : left + span], (SIDE, SIDE))
@@ -169,7 +169,7 @@ class Scenes:
         """One plant, or a clump of one kind like a creeper, as RGBA that it fills."""
         side = round(log_uniform(rng, *PLANT_SIDES))
         count = 1 if rng.random() < 0.6 or side < 30 else int(log_uniform(rng, 3, 22))
-        piece = _fitted(self.plants[rng.integers(len(self.plants))], side / count**0.3)
+        piece = _fitted(self.plants[int(rng.integers(len(self.plants)))], side / count**0.3)
         spread = np.array([side - max(piece.shape[:2]), side - max(piece.shape[:2])]) / 4
         spread *= rng.uniform(0.5, 1.2, 2)
         canvas = np.zeros((side * 3 // 2, side * 3 // 2, 4), np.uint8)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from plant_scenes import KEY, REDUCTION, Scenes, read_weeds
 
 from lithoscope.detectors.course import Course
 from lithoscope.detectors.crops import Crops
@@ -19,6 +18,8 @@ from lithoscope.packs.loading import shipped_pack
 from lithoscope.training.checkpoints import Checkpoint
 from lithoscope.training.drafts import training_device
 from lithoscope.training.full_training import checkpoint_path
+
+from .plant_scenes import KEY, REDUCTION, Scenes, read_weeds
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
 VALIDATION_SCENES = 80
