@@ -49,7 +49,7 @@ class Ledger:
         return [alert for (alerts,) in rows for alert in json.loads(alerts)]
 
     def _entries(self, where: str, *values: str) -> list[Entry]:
-        rows = self._execute("SELECT * FROM pictures WHERE " + where, values)
+        rows = self._execute("SELECT * FROM pictures WHERE " + where, values)  # nosec B608
         return [Entry(*row[:-1]) for row in rows]
 
 

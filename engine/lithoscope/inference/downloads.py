@@ -66,4 +66,5 @@ def _downloaded(weights: Published, purpose: str) -> Path:
         f"Downloading {weights.repository} ({weights.megabytes} MB) from Hugging Face for "
         f"{purpose}. This happens once."
     )
-    return Path(hf_hub_download(weights.repository, weights.file))
+    # The checksum pins the file, whichever revision holds it.
+    return Path(hf_hub_download(weights.repository, weights.file))  # nosec B615

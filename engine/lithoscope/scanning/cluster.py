@@ -4,7 +4,7 @@ Tasks depend on nothing that a worker holds, so the scheduler can give a lost on
 """
 
 import logging
-import pickle  # nosec B403 - only between a run and its own workers, as dask itself does
+import pickle  # Only between a run and its own workers, as dask itself does
 import sys
 import threading
 import time

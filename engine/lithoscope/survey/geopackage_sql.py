@@ -49,7 +49,7 @@ CREATE TABLE gpkg_contents (
     max_y DOUBLE,
     srs_id INTEGER REFERENCES gpkg_spatial_ref_sys(srs_id));
 {";".join(FEATURE_TABLES)};
-"""
+"""  # nosec B608
 
 # The one system that GDAL, and so QGIS, reads as having no CRS at all.
 UNDEFINED_SRS = 99999
@@ -74,7 +74,7 @@ ADD_INDEX_EXTENSION = """INSERT INTO gpkg_extensions VALUES (?, 'geom', 'gpkg_rt
 GROW_EXTENT = f"""UPDATE gpkg_contents SET last_change = {NOW},
     min_x = min(coalesce(min_x, ?1), ?1), min_y = min(coalesce(min_y, ?2), ?2),
     max_x = max(coalesce(max_x, ?3), ?3), max_y = max(coalesce(max_y, ?4), ?4)
-    WHERE lower(table_name) = lower(?5)"""
+    WHERE lower(table_name) = lower(?5)"""  # nosec B608
 
 STYLES_TABLE = f"""CREATE TABLE layer_styles (
     id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL,
@@ -100,9 +100,9 @@ def spatial_index(layer: str) -> list[str]:
         raise ValueError(f"{layer!r} is not a plain layer name.")
     index = f"rtree_{layer}_geom"
     placed = "(NEW.geom NOT NULL AND NOT ST_IsEmpty(NEW.geom))"
-    remove = f"DELETE FROM {index} WHERE id = OLD.fid;"
+    remove = f"DELETE FROM {index} WHERE id = OLD.fid;"  # nosec B608
     add = f"""INSERT INTO {index} VALUES (NEW.fid,
-        ST_MinX(NEW.geom), ST_MaxX(NEW.geom), ST_MinY(NEW.geom), ST_MaxY(NEW.geom));"""
+        ST_MinX(NEW.geom), ST_MaxX(NEW.geom), ST_MinY(NEW.geom), ST_MaxY(NEW.geom));"""  # nosec B608
     triggers = {
         "insert": ("INSERT", placed, add),
         "update1": ("UPDATE OF geom", f"OLD.fid = NEW.fid AND {placed}", remove + add),

@@ -65,7 +65,7 @@ def read_class_names(path: Path, first: int = 0) -> dict[int, str]:
 def _ultralytics_names(path: Path) -> dict[int, str]:
     with reading(path, "as a list of classes"):
         # BaseLoader, or a class called "no" or "010" would come back as something else.
-        document = yaml.load(read_text(path), yaml.BaseLoader) or {}
+        document = yaml.load(read_text(path), yaml.BaseLoader) or {}  # nosec B506
         settings = {key.lower(): value for key, value in document.items()}
         names = settings["names"]
         names = names.split(",") if isinstance(names, str) else names
