@@ -41,6 +41,12 @@ class ImageParameter(QgsProcessingParameterRasterLayer):
     def checkValueIsAcceptable(self, value: Any, context: QgsProcessingContext = None) -> bool:
         return _is_path_or_nothing(value) or super().checkValueIsAcceptable(value, context)
 
+    def valueAsJsonObject(self, value: Any, context: QgsProcessingContext) -> Any:
+        """For each row of a batch, QGIS would open the image only to write its name in the log."""
+        if value and _is_path_or_nothing(value):
+            return value
+        return super().valueAsJsonObject(value, context)
+
 
 class SourceParameter(QgsProcessingParameterMapLayer):
     def checkValueIsAcceptable(self, value: Any, context: QgsProcessingContext = None) -> bool:

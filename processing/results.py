@@ -129,13 +129,15 @@ def _new_layers(field: Field, place: Path, project: QgsProject) -> list[QgsMapLa
     layers: list[QgsMapLayer] = []
     for file in files if len(files) <= MOST_SURVEYS_LOADED else ():
         shown = _tables_shown(project, file)
+        # QGIS names a temporary file after its parameter.
+        name = tr(field.label) if file.stem == field.key else file.stem
         if field.kind == "survey":
             layers += [survey_layer(file, table) for table in SURVEY_LAYERS if table not in shown]
         elif field.kind == "cloud" and not shown:
-            layers.append(QgsPointCloudLayer(str(file), file.stem, "pdal"))
+            layers.append(QgsPointCloudLayer(str(file), name, "pdal"))
         elif not shown:
             kind = QgsVectorLayer if field.kind == "vector" else QgsRasterLayer
-            layers.append(kind(str(file), file.stem))
+            layers.append(kind(str(file), name))
     return [layer for layer in layers if layer.isValid()]
 
 

@@ -13,6 +13,7 @@ from lithoscope.tools.declaration import TOOLS, Parameter
 from lithoscope.tools.description import full_help, plain, usage_name
 from lithoscope.version import __version__
 
+BROKEN_INSTALL = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
@@ -95,6 +96,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except LithoscopeError as error:
         print(f"Error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except ImportError as error:
+        print(f"Error: a library does not load ({error}). Run lithoscope doctor.", file=sys.stderr)
+        return BROKEN_INSTALL
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)
         return INTERRUPTED

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import sys
 from dataclasses import dataclass, field
 
 from lithoscope.errors import LithoscopeError, MissingExtraError, has_extra
@@ -20,7 +21,7 @@ LIBRARIES = {
     "skimage.morphology": "scikit-image",
     "matplotlib.figure": "matplotlib",
 }
-REPAIR = "In QGIS, press Repair under Plugins > Lithoscope > Set up; otherwise install it again."
+REPAIR = "In QGIS, repair it under Plugins > Lithoscope > Set up; otherwise install it again."
 
 
 @dataclass
@@ -40,11 +41,21 @@ def examine() -> Health:
             health.libraries[package] = _version(module.partition(".")[0])
         except Exception as error:  # A broken binary raises whatever it likes.
             health.libraries[package] = None
-            health.faults[package] = f"It does not load ({error}). {REPAIR}"
+            health.faults[package] = f"It does not load ({error}). {_remedy(package)}"
     if not health.faults:
         _examine_devices(health)
         _examine_model(health)
     return health
+
+
+def _remedy(package: str) -> str:
+    desktop_build = package.removesuffix("-headless")
+    if desktop_build == package or not any(importlib.metadata.distributions(name=desktop_build)):
+        return REPAIR
+    return (
+        f"{desktop_build}, which the mmseg extra brings, has overwritten it. Run: "
+        f'"{sys.executable}" -m pip install --force-reinstall --no-deps {package}'
+    )
 
 
 def _version(module: str) -> str:

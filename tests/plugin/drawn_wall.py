@@ -6,7 +6,9 @@ import onnx
 import rasterio
 from affine import Affine
 
+from box_models import colour, write_detector
 from lithoscope.packs.manifest import Pack, PackClass, write_manifest
+from synthetic import write_image
 
 PLACE = Affine(0.002, 0, 500_000, 0, -0.002, 5_000_000)
 
@@ -41,6 +43,14 @@ def write_wall(folder):
     place = "<SRS>EPSG:32633</SRS><GeoTransform>5e5, 0.002, 0, 5e6, 0, -0.002</GeoTransform>"
     vast = f'<VRTDataset rasterXSize="40000" rasterYSize="30000">{place}{bands}</VRTDataset>'
     (folder / "vast.vrt").write_text(vast, encoding="utf-8")
+
+
+def write_weeds(folder):
+    """Two plants, in boxes of 0.04 and 0.012 m², and a detector that finds them."""
+    wall = np.full((600, 800, 3), 170, np.uint8)
+    wall[100:200, 100:200], wall[300:350, 300:360] = colour(0), colour(1)
+    write_image(folder / "weeds.tif", wall, transform=PLACE)
+    write_detector(folder / "weeds.onnx")
 
 
 def write_model(folder):

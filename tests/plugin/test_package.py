@@ -1,10 +1,12 @@
 import ast
 import configparser
+import subprocess
 import sys
 import zipfile
 
 import pytest
 from generated_files import generated_files
+from plugin_zip import write_zip
 
 import lithoscope
 
@@ -33,6 +35,29 @@ def test_the_plugin_and_the_engine_have_one_version(archive):
     metadata = configparser.ConfigParser()
     metadata.read_string(archive.read("lithoscope_qgis/metadata.txt").decode())
     assert metadata["general"]["version"] == lithoscope.__version__
+
+
+def test_the_zip_has_what_the_plugin_repository_demands(tmp_path):
+    publisher = {"email": "a@example.org", "repository": "https://example.org/a%20b"}
+    publisher["tracker"] = "https://example.org/issues"
+    with zipfile.ZipFile(write_zip(tmp_path, publisher)) as archive:
+        metadata = configparser.ConfigParser()
+        metadata.read_string(archive.read("lithoscope_qgis/metadata.txt").decode())
+        fields = metadata["general"]
+        assert {name: fields[name] for name in publisher} == publisher
+        demanded = "name description about version qgisMinimumVersion author"
+        assert all(fields[name] for name in demanded.split())
+        assert archive.read(f"lithoscope_qgis/{fields['icon']}")
+        assert b"GNU GENERAL PUBLIC LICENSE" in archive.read("lithoscope_qgis/LICENSE")
+        for name in archive.namelist():
+            assert name.startswith("lithoscope_qgis/") and ".." not in name and "/." not in name
+
+
+def test_bandit_finds_nothing_at_the_level_of_the_plugin_repository(archive, tmp_path):
+    archive.extractall(tmp_path, [name for name in archive.namelist() if name.endswith(".py")])
+    command = [sys.executable, "-P", "-m", "bandit", "--recursive", "-ll", "--quiet", tmp_path]
+    scan = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert scan.returncode == 0, scan.stdout + scan.stderr
 
 
 def test_the_qgis_side_needs_only_qgis_and_python_3_9(archive):

@@ -8,8 +8,6 @@ import lithoscope
 
 @pytest.fixture(scope="module")
 def segment(profile, site):
-    profile.process("plugins", "enable", "lithoscope_qgis")
-
     def run(*parameters, **variables):
         inputs = (f"INPUT={site / 'façade nord.tif'}", f"MODEL={site / 'colours'}")
         command = ("run", "lithoscope:segment", "--json", "--", *inputs, *parameters)

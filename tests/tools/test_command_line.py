@@ -66,3 +66,9 @@ def test_doctor_passes_this_install_and_names_a_broken_library(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyproj", None)
     result = lithoscope.doctor()
     assert (result.ok, list(result.failed)) == (False, ["pyproj"])
+
+
+def test_doctor_says_how_to_undo_the_opencv_that_mmseg_brings(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    remedy = lithoscope.doctor().failed["opencv-python-headless"]
+    assert remedy.endswith("pip install --force-reinstall --no-deps opencv-python-headless")

@@ -15,6 +15,9 @@ from lithoscope.inference.outliner import SAM
 from lithoscope.packs.loading import load_pack
 from lithoscope.storage import staged_file
 
+# Left alone, importing ultralytics goes to the network and writes a settings file.
+IMPORTED_THROUGH = {"ultralytics": "lithoscope.detectors.upstream"}
+
 
 def prepare(extras: list[str]) -> str | None:
     """Returns the kind of GPU that the machine has. A damaged install raises ImportError."""
@@ -44,7 +47,7 @@ def _try_extra(extra: str) -> None:
     """Installing again would not bring a library that the system lacks."""
     for module in EXTRA_MODULES[extra]:
         try:
-            importlib.import_module(module)
+            importlib.import_module(IMPORTED_THROUGH.get(module, module))
         except ImportError as error:
             if "cannot open shared object" not in str(error):
                 raise

@@ -25,6 +25,7 @@ from qgis.core import (
     QgsRectangle,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtWidgets import QTextEdit
 from qgis.utils import iface
 from qgis_driving import push, wait_until
 
@@ -105,6 +106,20 @@ def test_twenty_runs_with_two_outputs_then_a_batch_name_and_style_every_layer(
     patterns = ("Damage ({})", "Centre lines ({})", "Area seen ({})", "m{}")
     assert sorted(names(project)) == sorted(one.format(n) for n in range(23) for one in patterns)
     assert styled(project) == ["Crack"] * 23
+
+
+def test_a_bad_row_of_a_batch_does_not_stop_the_others(given, tmp_path):
+    (tmp_path / "bad.tif").write_text("not an image")
+    images = (given["INPUT"], str(tmp_path / "bad.tif"), given["INPUT"])
+    rows = [
+        given | {"INPUT": image, "OUTPUT": str(tmp_path / f"{number}.gpkg")}
+        for number, image in enumerate(images)
+    ]
+    batch = BatchAlgorithmDialog(algorithm("segment"))
+    batch.execute(rows)
+    wait_until((tmp_path / "2.gpkg").exists)
+    assert sorted(one.name for one in tmp_path.glob("*.gpkg")) == ["0.gpkg", "2.gpkg"]
+    assert "bad.tif is not an image" in batch.findChild(QTextEdit, "txtLog").toPlainText()
 
 
 def test_a_model_hands_the_centre_lines_to_the_next_algorithm(given, tmp_path):

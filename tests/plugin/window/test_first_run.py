@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import processing
@@ -29,6 +31,18 @@ def count_defects(wall, model, output):
 
 def offer():
     return next(item for item in iface.messageBar().items() if item.title() == "Lithoscope")
+
+
+def write_wheel(folder, name, version, files):
+    about = f"{name}-{version}.dist-info"
+    files = files | {
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{about}/RECORD": "",
+    }
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
 
 
 def test_the_zip_loads_without_an_engine_and_says_how_to_get_one(wall, model, tmp_path):
@@ -86,8 +100,20 @@ def test_an_extra_is_offered_with_its_size_and_a_failed_download_harms_nothing(
     dialog = desktop().setup_dialog
     wait_until(lambda: dialog.job is None)
     assert "internet connection" in dialog.outcome.text()
-    assert "onnx" in dialog.outcome.text()
+    assert "No matching distribution" in dialog.outcome.text()
     assert count_defects(wall, model, tmp_path / "survey.gpkg") == 4
+
+
+def test_why_offers_the_extra_that_it_lacks(wall, model, tmp_path):
+    desktop().open_dock()
+    given = {"INPUT": str(wall), "MODEL": str(model), "OUTPUT": str(tmp_path / "survey.gpkg")}
+    processing.runAndLoadResults("lithoscope:segment", given)
+    dock = desktop().dock
+    wait_until(lambda: dock.reviewing and dock.reviewing.isVisible())
+    dock.reviewing.review.step(1)
+    push(dock.reviewing.ask_why)
+    assert "needs PyTorch" in dock.status.message.text()
+    assert offer().findChild(QPushButton).text() == "Download and add it"
 
 
 def test_a_python_that_will_not_do_is_named_and_the_engine_stays(tmp_path):
@@ -97,7 +123,34 @@ def test_a_python_that_will_not_do_is_named_and_the_engine_stays(tmp_path):
     assert (ENGINE / "lithoscope.json").exists()
 
 
-def test_set_up_repairs_a_damaged_engine(wall, model, tmp_path):
+def test_an_upgrade_takes_its_libraries_from_a_folder_and_keeps_our_opencv(wall, model, tmp_path):
+    from lithoscope_qgis.plugin.engine_link import installation
+
+    (folder := tmp_path / "on a stick").mkdir()
+    write_wheel(folder, "opencv_python", "1", {"cv2/__init__.py": "raise ImportError('libGL')"})
+    ours = next(ENGINE.glob("**/opencv_python_headless-*")).stem.partition("-")[2]
+    download = ("-I", "-m", "pip", "download", "--no-deps", f"opencv-python-headless=={ours}")
+    subprocess.run([installation.own_interpreter(), *download], cwd=folder, check=True)
+    (folder / "some.safetensors").write_text("weights")
+    installation.REQUIREMENTS["base"].append("opencv-python==1")
+    with pytest.raises(QgsProcessingException, match="needs newer libraries"):
+        count_defects(wall, model, tmp_path / "survey.gpkg")
+    push(offer().findChild(QPushButton))
+    dialog = desktop().setup_dialog
+    assert "only what has changed" in dialog.status.text()
+    dialog.folder.setFilePath(str(folder))
+    push(dialog.set_up)
+    wait_until(lambda: dialog.job is None)
+    assert "The engine is ready" in dialog.status.text(), dialog.log.toPlainText()
+    assert "Successfully installed opencv-python-1" in dialog.log.toPlainText()
+    assert count_defects(wall, model, tmp_path / "survey.gpkg") == 4
+    # The folder's weights are now the only ones, and these are not the starter's.
+    assert str(installation.weights()) in dialog.outcome.text()
+    assert (installation.weights() / "some.safetensors").read_text() == "weights"
+
+
+def test_a_damaged_engine_is_named_and_set_up_builds_it_again(wall, model, tmp_path):
+    """scripts/check_release.py lets a repair finish."""
     from lithoscope_qgis.plugin.engine_link.client import close_engines
 
     close_engines()
@@ -105,9 +158,11 @@ def test_set_up_repairs_a_damaged_engine(wall, model, tmp_path):
     with pytest.raises(QgsProcessingException, match=r"damaged.*rasterio.*Repair"):
         count_defects(wall, model, tmp_path / "survey.gpkg")
     feedback = QgsProcessingFeedback()
-    processing.run("lithoscope:setup", {}, feedback=feedback)
+    feedback.progressChanged.connect(feedback.cancel)
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        processing.run("lithoscope:setup", {}, feedback=feedback)
     assert "built again" in feedback.textLog()
-    assert count_defects(wall, model, tmp_path / "survey.gpkg") == 4
+    assert (ENGINE / "lithoscope.json").exists()
 
 
 def test_unloading_takes_everything_away():

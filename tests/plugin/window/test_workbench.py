@@ -167,6 +167,7 @@ def test_mapping_again_keeps_unsaved_work(dock, page):
 
 def test_review_teach_and_map_again(dock, project):
     dock.mapping.model.choose(None)
+    dock.mapping.fast.setChecked(True)
     push(dock.mapping.run)
     settle(dock)
     page = dock.reviewing
@@ -190,6 +191,42 @@ def test_review_teach_and_map_again(dock, project):
     assert stored(page, "SELECT model FROM runs") == [("starter",), ("wall_survey_model_1",)]
     assert "erosion" in stored(page, "SELECT classes FROM runs")[1][0]
     assert ("erosion", "manual") in rows(page, "class", "status")
+
+
+def test_a_detector_gives_boxes_that_are_reviewed_and_counted_as_boxes(dock, wall, tmp_path):
+    def totals():
+        pause(0.05)
+        items = map(page.totals.topLevelItem, range(page.totals.topLevelItemCount()))
+        return [[item.text(column) for column in range(4)] for item in items]
+
+    dock.mapping.open_image(shutil.copy(wall.with_name("weeds.tif"), tmp_path / "weeds.tif"))
+    dock.mapping.model.choose(str(wall.with_name("weeds.onnx")))
+    settle(dock)
+    assert dock.mapping.run.text() == "Detect as boxes"
+    push(dock.mapping.run)
+    settle(dock)
+    page = dock.reviewing
+    assert totals() == [["Plant, boxes", "2", "(0.0520)", ""]]
+    assert page.about_boxes.isVisible()
+    page.review.go_to(max(page.survey.layer.getFeatures(), key=lambda one: one["area_m2"]).id())
+    assert "In a box of 0.0400 m²" in page.defect.text()
+    press("R")
+    show_all()
+    press("X")
+    drag(at(340, 320), at(440, 420))
+    press("B")
+    drag(at(310, 310), at(350, 310))
+    outline, boxes = totals()
+    assert (outline[:2], boxes[:2]) == (["Plant", "1"], ["Plant, boxes", "2"])
+    assert page.survey.ledger.totals["plant"].boxed_m2 == pytest.approx(0.052, rel=0.03)
+    page.survey.layer.selectByExpression("drawn_as = 'box' AND status != 'rejected'")
+    press("M")
+    assert page.review.feature["area_m2"] == pytest.approx(0.28 * 0.24, rel=0.03)
+    push(page.save)
+    settle(dock)
+    assert sorted(stored(page, "SELECT drawn_as, status FROM damage")) == [
+        *(("box", "manual"), ("box", "rejected"), ("outline", "manual"))
+    ]
 
 
 def test_two_clicks_give_a_photo_its_scale(dock, wall, tmp_path):
