@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from pathlib import Path
 
 import ezdxf
 import ifcopenshell
@@ -19,7 +20,7 @@ from lithoscope.survey.totals import describe_amount
 from surveyed import review, survey_of
 from synthetic import DARK, features, on_map, wall, write_image, write_polygons
 
-# 0.06 m² with a small one inside it, 0.02 m², and 0.01 m² of loss. The wall is 0.6 m².
+# 0.06 m² with a small one inside it, and 0.02 m². The wall is 0.6 m².
 BOXES = [
     box("plant", 600, 200, 900, 400),
     box("plant", 650, 250, 700, 300),
@@ -55,7 +56,20 @@ def draw(survey, key, shape):
 def test_a_runs_totals_give_boxes_no_damaged_area(tmp_path, picture):
     total = save_boxes(tmp_path / "s.gpkg", picture, BOXES).classes["plant"]
     assert (total.count, total.counts, total.area_m2, total.percent) == (3, "boxes", None, None)
-    assert describe_amount(total) == "in boxes of 0.0825 m²"
+    assert describe_amount(total) == "in boxes that add up to 0.0825 m²"
+
+
+def test_a_survey_of_format_2_opens_whole(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "faults/formats/version_2.zip", tmp_path)
+    defects = read_survey(tmp_path / "survey.gpkg").defects
+    assert [one.drawn_as for one in defects] == ["outline"] * 4 + ["box"] * 3
+    told = [(one.status, one.grade, one.graded_by_model) for one in defects[4:]]
+    assert told == [
+        ("accepted", "III", False),
+        ("rejected", None, False),
+        ("predicted", "II", True),
+    ]
+    assert save_boxes(tmp_path / "survey.gpkg", tmp_path / "wall.tif", []).kept == 2
 
 
 def test_running_again_replaces_a_detectors_grade_but_not_a_persons(survey, picture):

@@ -104,8 +104,8 @@ class Judge:
         shapes = np.array([one.shape for one in defects], object)
         boxed = np.array([one.boxed for one in defects], bool)
         pairs = _box_pairs(shapes, boxed, count)
-        outlines = np.where(boxed, None, shapes)
-        outlines[pairs] = None
+        outlines = shapes.copy()
+        outlines[boxed] = outlines[pairs] = None
         near = shapely.STRtree(outlines[count:]).query(
             outlines[:count], "dwithin", KIN * self.level
         )

@@ -68,7 +68,7 @@ def rows_of(survey: Survey, name: str, day: str) -> list[Row]:
                 amount.length_m,
                 amount.percent,
             ),
-            BOXES: (boxes, amount.boxed_m2, [None], amount.boxed_percent),
+            BOXES: (boxes, amount.boxed_m2, np.zeros(1), amount.boxed_percent),
         }
         usual = BOXES if has_boxes(key, survey.runs) else OUTLINES
         rows += [

@@ -7,12 +7,14 @@ import ast
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lithoscope.detectors.labels import class_named
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import normalise
 from lithoscope.packs.deepness import common_settings, listed_names, probe_picture, setting
@@ -69,7 +71,7 @@ def detector_pack(path: Path, runtime: OnnxRuntime) -> Pack:
         classes=tuple(
             PackClass(f"{name} {n}", threshold, damage=name)
             if name in names[:n]
-            else PackClass(name, threshold)
+            else replace(class_named(name), threshold=threshold)
             for n, name in enumerate(names)
         ),
         layout=layout,

@@ -56,9 +56,10 @@ def add_summary(document: Document, summary: Summary) -> None:
     ]
     found = f"The most widespread damage is {', then '.join(named)}." if named else ""
     graded = ", ".join(f"{levels[at]:,} of grade {GRADES[at]}" for at in (3, 2, 1) if levels[at])
+    ungraded = f" {levels[0]:,} more have no grade." * bool(levels[0])
     document.paragraph(
         (found or "No damage was found, of the classes that were looked for.")
-        + (f" The defects are {graded}, where III is the most serious." if graded else "")
+        + (f" The defects are {graded}, where III is the most serious.{ungraded}" if graded else "")
     )
     if boxes:
         document.paragraph(

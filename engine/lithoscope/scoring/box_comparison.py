@@ -121,8 +121,8 @@ def score_boxes(
     for one in pictures:
         ours, theirs = one.paired
         np.add.at(labels, (theirs.labels + 1, ours.labels + 1), 1)
-        np.add.at(labels, (one.missed.labels + 1, 0), 1)
-        np.add.at(labels, (0, one.judged[Verdict.EXTRA].labels + 1), 1)
+        np.add.at(labels[:, 0], one.missed.labels + 1, 1)
+        np.add.at(labels[0], one.judged[Verdict.EXTRA].labels + 1, 1)
         np.add.at(levels, (theirs.levels, ours.levels), 1)
     areas = np.sum([one.areas() for one in pictures], axis=0)
     ground = sum(one.ground.area for one in pictures)

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ def box_exhibit(
         _framed(small, window, ((marks[marks.labels == at], pen) for at, pen in enumerate(colours)))
         for marks in (comparison.reference, comparison.found)
     ]
-    judged = {one: marks[inside(marks, window)] for one, marks in comparison.judged.items()}
+    judged = {one: marks[_inside(marks, window)] for one, marks in comparison.judged.items()}
     pale = (small // 2 + 120).astype(np.uint8)
     panels.append(_framed(pale, window, ((judged[one], VERDICT_PALETTE[one]) for one in judged)))
     counts = [
@@ -36,7 +37,7 @@ def box_exhibit(
     return Exhibit(name, ", ".join(counts) or "no box in either", tuple(map(data_url, panels)))
 
 
-def inside(marks: Marks, window: Box) -> np.ndarray:
+def _inside(marks: Marks, window: Box) -> Any:
     return ((marks.middles >= window[:2]) & (marks.middles < window[2:])).all(axis=1)
 
 

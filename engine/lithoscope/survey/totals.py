@@ -93,7 +93,7 @@ def describe_totals(classes: dict[str, ClassTotal], seen_px: float, seen_m2: flo
 
 
 def describe_amount(total: ClassTotal) -> str:
-    boxes = f"in boxes of {_area(total.boxed_px, total.boxed_m2)}"
+    boxes = f"in boxes that add up to {_area(total.boxed_px, total.boxed_m2)}"
     if total.area_px is None:
         return boxes
     amount = f"{_area(total.area_px, total.area_m2)}, {total.percent:.2f}%"

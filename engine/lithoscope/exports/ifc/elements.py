@@ -44,7 +44,8 @@ class Writer:
         self._model, self._handover, self._solids = model, handover, solids
         self._make, self._features = model.file.create_entity, features
         self._metre, self._square_metre = model.metre, model.square_metre
-        self._history = self._owner_history()
+        self._history, self._mark = self._owner_history(), mark_of(handover)
+        self._old = model.is_old
         self._style = cache(self._new_style)
         self._shared_property = cache(self._property)
         self._added = added_fields(handover.survey)
@@ -71,17 +72,18 @@ class Writer:
             self._relate(kind, target, members)
 
     def _rooted(self, kind: str, name: str, **attributes: Any) -> Entity:
-        mark = mark_of(self._handover)
-        return self._make(kind, global_id(name), self._history, None, mark, **attributes)
+        # Each attribute that is set costs as much as any other, even if it is None.
+        if self._history is not None:
+            attributes["OwnerHistory"] = self._history
+        return self._make(kind, global_id(name), Description=self._mark, **attributes)
 
     def _element(self, defect: Defect, look: DamageClass, feature: bool) -> Entity:
         place, shape = self._solids.shape(defect.shape, self._style(look, defect.boxed))
         kind = "IfcSurfaceFeature" if feature else "IfcBuildingElementProxy"
-        made = self._rooted(kind, defect.id, ObjectPlacement=place, Representation=shape)
-        made.Name, made.ObjectType, made.Tag = look.term[:255], "Damage", defect.id[:255]
-        if not self._model.is_old:
-            made.PredefinedType = "USERDEFINED"
-        return made
+        named = {"Name": look.term[:255], "ObjectType": "Damage", "Tag": defect.id[:255]}
+        if not self._old:
+            named["PredefinedType"] = "USERDEFINED"
+        return self._rooted(kind, defect.id, ObjectPlacement=place, Representation=shape, **named)
 
     def _describe(self, made: Entity, defect: Defect, look: DamageClass, treatment: str) -> None:
         survey, size, metre = self._handover.survey, defect.measures, self._metre
@@ -110,9 +112,9 @@ class Writer:
         }
         # A schedule that adds up areas must not take in boxes.
         named = "BoxArea" if defect.boxed else "Area"
-        quantities = [self._make("IfcQuantityArea", named, None, None, area * self._square_metre)]
+        quantities = [self._make("IfcQuantityArea", named, AreaValue=area * self._square_metre)]
         quantities += [
-            self._make("IfcQuantityLength", name, None, None, value * metre)
+            self._make("IfcQuantityLength", name, LengthValue=value * metre)
             for name, value in lengths.items()
             if value
         ]
@@ -120,8 +122,7 @@ class Writer:
             ("IfcPropertySet", PROPERTY_SET, {"HasProperties": properties}),
             ("IfcElementQuantity", QUANTITY_SET, {"Quantities": quantities}),
         ):
-            definition = self._rooted(kind, f"{defect.id} {name}", **content)
-            definition.Name = name
+            definition = self._rooted(kind, f"{defect.id} {name}", Name=name, **content)
             ends = {"RelatedObjects": [made], "RelatingPropertyDefinition": definition}
             self._rooted("IfcRelDefinesByProperties", f"{defect.id} has {name}", **ends)
 
@@ -129,7 +130,7 @@ class Writer:
         long = name in ("Note", "Treatment")
         kind = "IfcReal" if isinstance(value, float) else "IfcText" if long else "IfcLabel"
         value = str(value)[:255] if kind == "IfcLabel" else value
-        return self._make("IfcPropertySingleValue", name, None, self._make(kind, value))
+        return self._make("IfcPropertySingleValue", name, NominalValue=self._make(kind, value))
 
     def _relate(self, kind: str, target: Any, members: list[Entity]) -> None:
         """In relations of our own, so that the host's stay as they are."""
