@@ -1,7 +1,12 @@
 """Remakes docs/pictures. With a screen (or under xvfb-run), the QGIS window is shown on it."""
 
 import argparse
+import base64
+import importlib
+import io
 import os
+import re
+import sys
 from pathlib import Path
 
 import ifcopenshell.geom
@@ -18,7 +23,11 @@ from synthetic_scans import bowl, masonry, wall, write_las
 
 import lithoscope
 from lithoscope.drawings.charts import new_figure
+from lithoscope.drawings.overlay import by_class
 from lithoscope.imagery.layers import read_layer
+from lithoscope.reports.condition import plan_of
+from lithoscope.survey.reading import read_survey
+from lithoscope.survey.taxonomy import load_taxonomy
 
 PICTURES = ROOT / "docs/pictures"
 
@@ -118,8 +127,45 @@ def ifc(folder: Path) -> None:
     print(result.summary())
 
 
+def detection(folder: Path) -> None:
+    """Leaves and a wall that the plant detector did not learn from."""
+    sys.path.append(str(ROOT / "models"))
+    scenes, random = importlib.import_module("plants.recipe.plant_scenes"), np.random.default_rng(0)
+    leaves = [
+        one for picture in scenes.read_weeds(DATA, "test") for one in scenes.leaves_of(picture)
+    ]
+    ground = Image.open(DATA / "walls/photos/medieval_red_brick.jpg").crop((0, 0, 1024, 520))
+    for place in range(8):
+        plant = Image.fromarray(leaves[random.integers(len(leaves))])
+        plant.thumbnail((side := int(random.integers(70, 190)), side))
+        left, top = np.array([place % 4 * 250, place // 4 * 250]) + random.integers(15, 70, 2)
+        ground.paste(plant, (int(left), int(top)), plant)
+    ground.save(image := folder / "wall.png")
+    found = lithoscope.detect(
+        image, model=Path("plants"), pixel_size_mm=2, output=folder / "s.gpkg"
+    )
+    survey = read_survey(found.output)
+    plan = plan_of(survey, by_class(survey, load_taxonomy(), {}))
+    keep(Image.open(io.BytesIO(plan)), "detection", 900)
+
+
+def box_scores(folder: Path) -> None:
+    weeds, renames = DATA / "damage/weeds", ["crop=plant", "weed=plant"]
+    page = lithoscope.evaluate(
+        weeds, model=Path("plants"), rename=renames, output=folder / "e"
+    ).page
+    shown = re.findall(r'base64,([^"]+)', page.read_text("utf-8"))[:4]
+    curves, *panels = (
+        Image.open(io.BytesIO(base64.b64decode(one))).convert("RGB") for one in shown
+    )
+    strip = Image.fromarray(np.hstack(list(map(np.asarray, panels))))
+    strip.thumbnail((curves.width, curves.width))
+    keep(Image.fromarray(np.vstack([np.asarray(curves), np.asarray(strip)])), "box_scores", 900)
+
+
 def main() -> None:
-    makers = {maker.__name__: maker for maker in (tutorial, sample, deviation, statues, ifc)}
+    every = (tutorial, sample, deviation, statues, ifc, detection, box_scores)
+    makers = {maker.__name__: maker for maker in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help=", ".join(makers))
     with scratch() as name:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 from lithoscope.survey.taxonomy import HATCH_ANGLES, DamageClass
 
 HATCH_SPACING = 2.2
+BOXED = "attribute('drawn_as') IS 'box'"
 Setting = str | int | float | bool | list["Setting"] | dict[str, "Setting"]
 
 
@@ -76,13 +77,18 @@ def hatching(colour: str, hatch: str) -> list[Element]:
 
 def outline(colour: str) -> list[Element]:
     """Broken until a person has reviewed the defect, over a pale edge that shows on any stone."""
-    edge = _defined(line(colour, 0.35), "outlineStyle", "if(status = 'predicted', 'dash', 'solid')")
-    return [line("#ffffff", 0.6, alpha=190), edge]
+    pen = "if(status = 'predicted', 'dash', 'solid')"
+    # A box has no fill to show it by.
+    halo = _defined(line("#ffffff", 0.6, alpha=190), outlineWidth=f"if({BOXED}, 1, 0.6)")
+    edge = _defined(line(colour, 0.35), outlineStyle=pen, outlineWidth=f"if({BOXED}, 0.7, 0.35)")
+    return [halo, edge]
 
 
-def _defined(layer: Element, setting: str, expression: str) -> Element:
-    rule: Setting = {"active": True, "type": 3, "expression": expression}
-    rules = option({"type": "collection", "properties": {setting: rule}})
+def _defined(layer: Element, **expressions: str) -> Element:
+    properties: Setting = {
+        name: {"active": True, "type": 3, "expression": text} for name, text in expressions.items()
+    }
+    rules = option({"type": "collection", "properties": properties})
     layer.append(element("data_defined_properties", [rules]))
     return layer
 
@@ -90,9 +96,9 @@ def _defined(layer: Element, setting: str, expression: str) -> Element:
 def patch(damage: DamageClass) -> Element:
     """The wash is thin, so that the wall and any other class show through it. A box has none."""
     fill = wash(damage.colour, 170 if damage.hatch == "solid" else 36)
-    outlined = "attribute('drawn_as') IS NOT 'box'"
     inside = [
-        _defined(one, "enabled", outlined) for one in (fill, *hatching(damage.colour, damage.hatch))
+        _defined(one, enabled=f"NOT ({BOXED})")
+        for one in (fill, *hatching(damage.colour, damage.hatch))
     ]
     return symbol("fill", *inside, *outline(damage.colour))
 
