@@ -1,6 +1,7 @@
 """Dataclasses from JSON or TOML that a person may have edited, with each value's type checked."""
 
 import dataclasses
+import functools
 import struct
 import types
 import typing
@@ -26,9 +27,12 @@ _WANTED = {
 }
 
 
+_hints_of: Any = functools.cache(typing.get_type_hints)
+
+
 def record_of(kind: type[Record], plain: Any, **given: Any) -> Record:
     """Raises ValueError, which names the field. `given` are fields that the file does not hold."""
-    hints = typing.get_type_hints(kind)
+    hints = _hints_of(kind)
     values = _checked(dict, plain, "an entry")
     if unknown := [name for name in values if name not in hints or name in given]:
         raise ValueError(f"it has the unknown setting {unknown[0]!r}")

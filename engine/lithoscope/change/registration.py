@@ -15,6 +15,8 @@ from lithoscope.inference.tiling import Box
 
 OVERVIEW_PX, PROBE_PX, PROBES_ACROSS = 1500, 192, 6
 LEAST_PROBES, LEAST_KEYPOINTS, LEAST_DEFECTS = 4, 25, 3
+# Brickwork repeats itself, so the map's word stands unless another fits clearly more windows.
+MAP_FAVOUR = 1.2
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,10 @@ def seen_again(
 def on_images(earlier: Orthophoto, later: Orthophoto, by_map: Affine) -> Registration | None:
     """By keypoints on overviews, and then by correlating windows at full resolution."""
     found = [_refined(earlier, later, by_map)]
-    if (start := _by_keypoints(earlier, later)) is not None:
+    beatable = found[0][0] * MAP_FAVOUR < PROBES_ACROSS**2
+    if beatable and (start := _by_keypoints(earlier, later)) is not None:
         found.append(_refined(earlier, later, start))
-    # Brickwork repeats itself, so the map's word stands unless another fits clearly more windows.
-    agreeing, best = max(found, key=lambda one: one[0] * (1.2 if one is found[0] else 1))
+    agreeing, best = max(found, key=lambda one: one[0] * (MAP_FAVOUR if one is found[0] else 1))
     return best if agreeing >= LEAST_PROBES else None
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from lithoscope.datasets.folder import read_labelled_folder
@@ -16,6 +15,7 @@ from lithoscope.datasets.overlays import class_colours, overlay
 from lithoscope.datasets.pictures import SPLITS
 from lithoscope.datasets.statistics import SplitStatistics, statistics_table
 from lithoscope.datasets.writing import WrittenTile
+from lithoscope.drawings.fonts import cjk_font
 
 _COLUMNS = 8
 _MOST_TILES = 48
@@ -38,7 +38,7 @@ def write_contact_sheet(
     size = columns * across + _GAP, top + math.ceil(len(shown) / columns) * down
     sheet = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(sheet)
-    pen.font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 14)
+    pen.font = ImageFont.truetype(cjk_font(), 14)
     for number, row in enumerate(table):
         y = _GAP + number * _LINE
         if number >= 3:

@@ -133,5 +133,5 @@ def burn(geometries: Sequence[BaseGeometry], size: Size, left: int = 0, top: int
 def _vertices(points: ArrayLike) -> NDArray[np.float64]:
     vertices = np.asarray(points, np.float64).ravel()
     if not vertices.size or vertices.size % 2 or not (np.abs(vertices) < FARTHEST_PX).all():
-        raise ValueError("a shape's coordinates are not pairs of pixel numbers")
+        raise ValueError("a shape's coordinates are not pairs of numbers on a picture")
     return vertices.reshape(-1, 2)

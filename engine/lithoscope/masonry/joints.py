@@ -105,7 +105,9 @@ def _units(joints: Plane, rgb: Rgb, height: float) -> Labels:
     count, cores = cv2.connectedComponents(((distance > CORE_SHARE * height) & seen).view(np.uint8))
     cores[np.bincount(cores.ravel())[cores] < 0.02 * height**2] = 0
     ridges = cv2.GaussianBlur(joints, (0, 0), 1.5) - 0.02 * distance.clip(max=height)
-    labels = watershed(ridges, cores, mask=seen)
+    # Only a core's rim can spread, and most of the wall is inside one.
+    inside = cv2.erode((cores > 0).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    labels = np.where(inside, cores, watershed(ridges, cores, mask=seen & ~inside))
     sizes = np.bincount(labels.ravel(), minlength=count)
     kept = (sizes > 0) & (sizes < LARGEST_UNIT * height**2)
     kept[0] = False

@@ -5,17 +5,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 from affine import Affine
-from scipy.ndimage import binary_fill_holes
+from PIL import Image, ImageDraw, ImageFont
 
-from lithoscope.drawings.charts import new_figure
+from lithoscope.drawings.fonts import cjk_font
 from lithoscope.statues.keypoints import Keypoints, Matches
-from lithoscope.statues.pictures import Picture
+from lithoscope.statues.pictures import Picture, Pixels, without_holes
 from lithoscope.statues.windows import Floats, gradients
 from lithoscope.tables.writing import Sheet, write_table
 
 MARKER = "matches.csv"
 # Where the two pictures' edges correlate less than this, the form is not the same.
 AGREEMENT = 0.25
+BLUE, ORANGE = (0, 114, 178), (213, 94, 0)
+GAP_PX, TITLE_PX = 16, 40
 
 
 def write_matches(path: Path, a: Picture, b: Picture, matches: Matches) -> None:
@@ -33,19 +35,18 @@ def draw_matches(
     path: Path, pictures: list[Picture], found: list[Keypoints], matches: Matches, title: str
 ) -> None:
     a, b = pictures
-    shift = a.size[0] + 16
+    shift = a.size[0] + GAP_PX
     both = np.full((max(a.size[1], b.size[1]), shift + b.size[0], 3), 255, np.uint8)
     both[: a.size[1], : a.size[0]], both[: b.size[1], shift:] = a.rgb, b.rgb
-    figure = new_figure(10, 0.5 + 10 * min(both.shape[0] / both.shape[1], 1.2))
-    axes = figure.subplots()
-    axes.imshow(both)
     for keypoints, left in zip(found, (0, shift), strict=True):
-        axes.plot(keypoints.places[:, 0] + left, keypoints.places[:, 1], ".", c="#0072b2", ms=2)
-    one, other = matches.in_a[matches.verified].T, matches.in_b[matches.verified].T
-    axes.plot([one[0], other[0] + shift], [one[1], other[1]], "o-", c="#d55e00", lw=0.6, ms=3)
-    axes.set_axis_off()
-    axes.set_title(title)
-    figure.savefig(path)
+        for x, y in keypoints.places.round().astype(int).tolist():
+            cv2.circle(both, (x + left, y), 1, BLUE, cv2.FILLED, cv2.LINE_AA)
+    pairs = np.stack([matches.in_a, matches.in_b + np.array([shift, 0])], axis=1)
+    for ends in pairs[matches.verified].round().astype(int).tolist():
+        cv2.line(both, *ends, ORANGE, 1, cv2.LINE_AA)
+        for end in ends:
+            cv2.circle(both, end, 2, ORANGE, cv2.FILLED, cv2.LINE_AA)
+    _write_panels(path, {title: both})
 
 
 def draw_overlay(path: Path, a: Picture, b: Picture, motion: Floats) -> float:
@@ -59,20 +60,29 @@ def draw_overlay(path: Path, a: Picture, b: Picture, motion: Floats) -> float:
         a.rgb[carved].mean(axis=0) / (laid.rgb[carved].mean(axis=0) + 1) if carved.any() else 1
     )
     restored += ((laid.rgb * exposure).clip(0, 255) - restored) * blend
-    figure = new_figure(12, 0.5 + 4 * min(a.size[1] / a.size[0], 2.5))
     panels = {
         "The statue": a.rgb,
         "The reference, laid over it": laid.rgb,
         "The statue, with what it lacks": restored.astype(np.uint8),
     }
-    for axes, (title, rgb) in zip(figure.subplots(1, 3), panels.items(), strict=True):
-        axes.imshow(rgb)
-        if differs.any():
-            axes.contour(differs, [0.5], colors="#d55e00", linewidths=1.2)
-        axes.set_axis_off()
-        axes.set_title(title)
-    figure.savefig(path)
+    outlines, _ = cv2.findContours(differs.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    for title, rgb in panels.items():
+        panels[title] = cv2.polylines(rgb.copy(), outlines, True, ORANGE, 2, cv2.LINE_AA)
+    _write_panels(path, panels)
     return 100 * float((differs & carved).sum() / max(carved.sum(), 1))
+
+
+def _write_panels(path: Path, panels: dict[str, Pixels]) -> None:
+    """Pictures of one size side by side, each under its title."""
+    font = ImageFont.truetype(cjk_font(), 18)
+    height, width = next(iter(panels.values())).shape[:2]
+    step = max(width, *(round(font.getlength(title)) for title in panels)) + GAP_PX
+    sheet = Image.new("RGB", (len(panels) * step, TITLE_PX + height + GAP_PX // 2), "white")
+    for number, (title, rgb) in enumerate(panels.items()):
+        middle = number * step + step // 2
+        ImageDraw.Draw(sheet).text((middle, TITLE_PX / 2), title, "black", font, "mm")
+        sheet.paste(Image.fromarray(rgb), (middle - width // 2, TITLE_PX))
+    sheet.save(path, compress_level=2)
 
 
 def _differences(a: Picture, laid: Picture) -> tuple[Floats, Floats]:
@@ -90,6 +100,4 @@ def _differences(a: Picture, laid: Picture) -> tuple[Floats, Floats]:
     carved = laid.subject & (other > 0.15 * np.quantile(other, 0.9))
     differs = carved & (both < AGREEMENT * np.maximum(np.sqrt(own * other), other * 0.7))
     brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side // 14 | 1,) * 2)
-    return binary_fill_holes(
-        cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, brush)
-    ), carved
+    return without_holes(cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, brush)), carved

@@ -84,6 +84,11 @@ class Picture:
         return Picture(resample(self.rgb, False), subject, damaged, self.to_source @ ~move)
 
 
+def without_holes(mask: Pixels) -> Mask:
+    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, 1, cv2.FILLED) > 0
+
+
 def resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     """One axis at a time if only one shrinks, since OpenCV averages only when neither grows."""
     height, width = pixels.shape[:2]

@@ -8,9 +8,8 @@ from typing import Literal
 import cv2
 import numpy as np
 from affine import Affine
-from scipy.ndimage import binary_fill_holes
 
-from lithoscope.statues.pictures import Mask, Picture, Pixels, resized
+from lithoscope.statues.pictures import Mask, Picture, Pixels, resized, without_holes
 
 Preparation = Literal["auto", "always", "never"]
 
@@ -113,7 +112,7 @@ def _on_any_background(picture: Picture) -> Mask | None:
 def _solid(differs: Mask) -> Mask | None:
     """The larger pieces, with their holes filled."""
     closed = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-    _, pieces, facts, _ = cv2.connectedComponentsWithStats(binary_fill_holes(closed).view(np.uint8))
+    _, pieces, facts, _ = cv2.connectedComponentsWithStats(without_holes(closed).view(np.uint8))
     areas = np.r_[0, facts[1:, cv2.CC_STAT_AREA]]
     if areas.max() < LEAST_SUBJECT_SHARE * differs.size:
         return None

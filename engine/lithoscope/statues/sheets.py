@@ -3,17 +3,18 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from lithoscope import progress
-from lithoscope.drawings.charts import new_figure
 from lithoscope.drawings.fonts import cjk_font
 from lithoscope.statues.ranking import PREVIEW_SIDE, Catalogue, Ranking
 
 MOST_IN_HEAT_MAP, MOST_NAMED = 600, 50
+MAP_PX, LABEL_PX = 750, 170
 MOST_ON_SHEET, SHEET_COLUMNS, SHOWN_REFERENCES = 60, 3, 3
 
 
@@ -32,15 +33,36 @@ def draw_heat_map(path: Path, found: Catalogue, ranking: Ranking) -> None:
     order = hierarchy.leaves_list(
         hierarchy.linkage(squareform(100 - scores, checks=False).clip(0), "average")
     )
-    figure = new_figure(8, 7)
-    axes = figure.subplots()
-    figure.colorbar(axes.imshow(scores[np.ix_(order, order)], "viridis"), label="Similarity")
     names = [found.statues[at].name[:24] for at in shown[order]] if count <= MOST_NAMED else []
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7)
-    axes.set_yticks(range(len(names)), names, fontsize=7)
     part = "" if len(shown) == count else f"{len(shown)} of "
-    axes.set_title(f"{part}{count:,} statues, with the alike side by side")
-    figure.savefig(path)
+    title = f"Similarity of {part}{count:,} statues, with the alike side by side"
+    _heat_map(scores[np.ix_(order, order)], names, title).save(path, compress_level=2)
+
+
+def _heat_map(scores: np.ndarray, names: list[str], title: str) -> Image.Image:
+    """Drawn by hand, since a charting library takes longer than ranking a hundred statues."""
+
+    def coloured(shares: np.ndarray, width: int) -> Image.Image:
+        bgr = cv2.applyColorMap(np.round(255 * shares).astype(np.uint8), cv2.COLORMAP_VIRIDIS)
+        return Image.fromarray(bgr[..., ::-1]).resize((width, MAP_PX), Image.Resampling.NEAREST)
+
+    low = min(90, float(scores.min()) // 10 * 10)
+    left, top = LABEL_PX if names else 20, 44
+    sheet = Image.new("RGB", (left + MAP_PX + 90, top + MAP_PX + left), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(cjk_font(), 12)
+    pen.text((left + MAP_PX / 2, top / 2), title, "black", font.font_variant(size=18), "mm")
+    sheet.paste(coloured(((scores - low) / (100 - low)).clip(0, 1), MAP_PX), (left, top))
+    sheet.paste(coloured(np.linspace(1, 0, 256)[:, None], 22), (left + MAP_PX + 20, top))
+    for score in np.arange(low, 101, 10):
+        y = top + MAP_PX * (100 - score) / (100 - low)
+        pen.text((left + MAP_PX + 48, y), f"{score:g}", "black", font, "lm")
+    labels = Image.new("RGB", (left, MAP_PX), "white")
+    for row, name in enumerate(names):
+        place = (left - 6, MAP_PX * (row + 0.5) / len(names))
+        ImageDraw.Draw(labels).text(place, name.replace("\n", " "), "black", font, "rm")
+    sheet.paste(labels, (0, top))
+    sheet.paste(labels.transpose(Image.Transpose.ROTATE_90), (left, top + MAP_PX))
+    return sheet
 
 
 def draw_contact_sheet(path: Path, found: Catalogue, ranking: Ranking) -> None:

@@ -1,42 +1,31 @@
 """Reads a CSV or XLSX table, whatever its separator, title rows or letter case."""
 
 import csv
-import io
 import re
 import unicodedata
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.records import LARGEST_NUMBER, MALFORMED
+from lithoscope.tables.rows import Cells, readings_of, until_open_quote
 from lithoscope.tables.values import day_orders, decimal_marks, parse_moment, parse_number
 
 LARGEST_MB = 100
 HEADER_WITHIN = 50
-MOST_SHEET_ROWS = 1 << 20
-SEPARATORS = ",;\t| "
-# What spreadsheets save as text, in the West and in China.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"}
 INVISIBLE = str.maketrans({"\xa0": " ", **dict.fromkeys("\0\ufeff\u200b")})
 # Rows that are no data: a comment or a sum, and units under the headings.
 REMARK = r"#(\s.*)?|```.*|(grand |sub-? ?)?(total|sum):?"
 UNIT = r"|-|[(\[].*[)\]]|[mck]?m[23²³]?|°[CF]?|% ?(RH)?|[€$£¥]|EUR|USD|GBP|kg|px"
 
-Cells = Sequence[Any]
 Value = TypeVar("Value")
-
-
-class _OpenQuoteError(ValueError):
-    pass
 
 
 def name_of(heading: object) -> str:
@@ -134,11 +123,10 @@ def read_table(
         raise LithoscopeError(f"{path} is past the limit of {LARGEST_MB} MB for a table. Split it.")
     lacking = list(required)
     try:
-        readings = _workbook(path, sheet) if zipfile.is_zipfile(path) else _delimited(path)
-        for separator, rows in readings:
+        for separator, rows in readings_of(path, sheet):
             numbered = ((line, list(map(_trimmed, row))) for line, row in enumerate(rows, 1) if row)
             filled = ((line, row) for line, row in numbered if any(map(_text, row)))
-            for _, row in islice(_until_open_quote(filled), HEADER_WITHIN):
+            for _, row in islice(until_open_quote(filled), HEADER_WITHIN):
                 names = _names(row, aliases or {})
                 missing = [name for name in required if name not in names]
                 if not missing:
@@ -152,55 +140,6 @@ def read_table(
         f"{path} has no column named {' or '.join(lacking)}. Its header row must name "
         f"{', '.join(required)}."
     )
-
-
-def _delimited(path: Path) -> Iterator[tuple[str, Iterator[Cells]]]:
-    from charset_normalizer import from_path
-
-    readings = from_path(path, cp_isolation=ENCODINGS, threshold=0.5)
-    # Text is valid UTF-8 by design, never by chance.
-    text = next((one for one in readings if one.encoding == "utf_8"), readings.best())
-    if text is None:
-        raise ValueError("it is not text")
-    start = str(text)[:20_000]
-    # A lone heading parses with any separator, so the commonest is tried first.
-    for separator in sorted(SEPARATORS, key=lambda one: (one == " ", -start.count(one))):
-        yield separator, _split(str(text), separator)
-
-
-def _split(text: str, separator: str) -> Iterator[Cells]:
-    """An empty line is added, which only a quote that is never closed takes into a cell."""
-    lines = chain(io.StringIO(text, newline=""), ["\n"])
-    row: Cells = []
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield row
-    if row:
-        raise _OpenQuoteError(f"the quote before '{row[-1].strip()[:30]}' is never closed")
-
-
-def _until_open_quote(rows: Iterator[Value]) -> Iterator[Value]:
-    """Above the header, an open quote only shows that the separator is another."""
-    with suppress(_OpenQuoteError):
-        for row in rows:  # noqa: UP028 (`yield from` would close `rows` with this generator)
-            yield row
-
-
-def _workbook(path: Path, first: str) -> Iterator[tuple[str, Iterator[Cells]]]:
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings(action="ignore"):
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    for sheet in sorted(
-        book.worksheets, key=lambda one: (one.title != first, one.sheet_state != "visible")
-    ):
-        sheet.reset_dimensions()
-        # A damaged sheet may number a row in the billions, and all before it would be made up.
-        rows = sheet.iter_rows(values_only=True)
-        yield "", chain(islice(rows, MOST_SHEET_ROWS), map(_past_the_sheet, rows))
-
-
-def _past_the_sheet(_: Cells) -> Cells:
-    raise ValueError("it has a row past the end of a sheet")
 
 
 def _names(header: Cells, aliases: Mapping[str, Sequence[str]]) -> list[str]:

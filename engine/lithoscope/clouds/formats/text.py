@@ -16,7 +16,8 @@ from lithoscope import progress
 from lithoscope.clouds.cloud import CHUNK, SCANNER_RANGE, Cloud, Gatherer, fewer_than_promised
 from lithoscope.errors import LithoscopeError
 from lithoscope.frames.frame import Floats
-from lithoscope.tables.reading import ENCODINGS, HEADER_WITHIN, name_of
+from lithoscope.tables.reading import HEADER_WITHIN, name_of
+from lithoscope.tables.rows import ENCODINGS
 
 AXES = ("x|e|east|easting", "y|n|north|northing", "z|h|height|elevation|elev|altitude")
 # Each separator, and whether a comma is then a decimal mark. None is any white space.
