@@ -30,19 +30,26 @@ def crowded_picture(rng):
     return found, boxes(corners, labels)
 
 
-def coco_evaluation(found, true):
+def crowds_on_picture(rng):
+    starts = rng.integers(0, 30, (count := rng.integers(0, 4), 2))
+    return boxes(np.hstack([starts, starts + 25]), rng.integers(0, CLASSES, count))
+
+
+def coco_evaluation(found, true, crowds):
     def rows(pictures):
         for number, one in enumerate(pictures):
             for index, (x0, y0, x1, y1) in enumerate(one.corners.tolist()):
-                row = {"image_id": number, "category_id": int(one.labels[index]), "iscrowd": 0}
+                row = {"image_id": number, "category_id": int(one.labels[index])}
+                row["iscrowd"] = int(pictures is crowds)
                 row |= {"bbox": [x0, y0, x1 - x0, y1 - y0], "area": (x1 - x0) * (y1 - y0)}
                 yield row | ({"score": one.scores[index]} if pictures is found else {})
 
+    labelled = [*rows(true), *rows(crowds)]
     truth = COCO(
         {
             "images": [{"id": number} for number in range(len(true))],
             "categories": [{"id": label} for label in range(CLASSES)],
-            "annotations": [row | {"id": number} for number, row in enumerate(rows(true), 1)],
+            "annotations": [row | {"id": number} for number, row in enumerate(labelled, 1)],
         }
     )
     peer = COCOeval_faster(truth, truth.loadRes(list(rows(found))), "bbox")
@@ -56,8 +63,9 @@ def coco_evaluation(found, true):
 def test_scores_equal_a_coco_evaluators(seed):
     rng = np.random.default_rng(seed)
     found, true = zip(*(crowded_picture(rng) for _ in range(5)), strict=True)
-    precision, recall = coco_evaluation(found, true)
-    rankings = rank_boxes(found, true, [0] * CLASSES)
+    crowds = [crowds_on_picture(rng) for _ in found] if seed % 2 else []
+    precision, recall = coco_evaluation(found, true, crowds)
+    rankings = rank_boxes(found, true, [0] * CLASSES, crowds)
     for label, ranking in enumerate(rankings[:-1]):
         scores = box_scores([ranking])
         assert ranking.precision_by_recall() == pytest.approx(precision[0, :, label])

@@ -50,6 +50,23 @@ def test_a_detector_by_class_and_grade(tmp_path, detector, orientation):
     assert result.page.read_text("utf-8").count("data:image/") == 4
 
 
+def test_a_box_in_a_coco_crowd_is_neither_right_nor_wrong(tmp_path, detector):
+    folder = labelled(tmp_path / "set", [], painted=(0, 0, 0, 0))
+    (folder / "a.json").unlink()
+    marked = [([10, 10, 40, 30], 0), ([0, 90, 200, 70], 1)]
+    document = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "Brick-Crack-I"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "bbox": at, "iscrowd": crowd} for at, crowd in marked
+        ],
+    }
+    (folder / "coco.json").write_text(json.dumps(document))
+    result = lithoscope.evaluate(folder, model=detector, output=tmp_path / "out")
+    assert (result.found, result.reference, result.right) == (2, 1, 1)
+    assert result.confusion.boxes == [[0, 1], [0, 1]]
+
+
 def test_each_model_on_each_material(tmp_path, detector):
     result = lithoscope.evaluate(
         labelled(tmp_path / "brick", [GRADED[0], GRADED[1], GRADED[1]]),

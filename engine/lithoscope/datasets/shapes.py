@@ -25,13 +25,17 @@ IGNORE = "__ignore__"
 
 @dataclass(frozen=True)
 class Shape:
-    """One labelled object. A box only bounds its object; a line or point is `width` wide."""
+    """One labelled object. A box only bounds its object; a line or point is `width` wide.
+
+    A `crowd`, as in COCO, is many objects that were not labelled one by one.
+    """
 
     class_name: str
     kind: Literal["area", "box", "line"]
     geometry: BaseGeometry
     width: float = 0.0
     grade: str | None = None
+    crowd: bool = False
 
     @property
     def footprint(self) -> BaseGeometry:

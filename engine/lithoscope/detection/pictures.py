@@ -8,7 +8,7 @@ from lithoscope.detection.boxes import Boxes, bounds_by, concatenated, families
 from lithoscope.detection.detector import Detector
 from lithoscope.detection.seams import merged
 from lithoscope.detection.tiles import placed
-from lithoscope.inference.segmenter import Rgb, Segmenter
+from lithoscope.inference.segmenter import Rgb, Segmenter, sifted
 from lithoscope.inference.tiling import Box, Tile, View, tile_grid, zoom_for
 from lithoscope.outlines.runs import NO_RUNS, Runs
 from lithoscope.segmentation.assembly import Assembler, Whole
@@ -21,14 +21,18 @@ def picture_boxes(
     rgb: Rgb,
     least_score: float | None = None,
     pixel_size_mm: float | None = None,
+    sensitivity: float = 50,
 ) -> Boxes:
-    """Without `least_score`, each class's own threshold holds. A segmenter's always does."""
+    """Without `least_score`, each class's own threshold holds.
+
+    A segmenter's always does, at the `sensitivity`.
+    """
     pack = detector.pack
     view = View(zoom_for(pack, pixel_size_mm))
     extent = Box(0, 0, rgb.shape[1], rgb.shape[0])
     tiles = [tile for row in tile_grid(extent, pack, view) for tile in row]
     if not isinstance(detector, Detector):
-        boxes = _around_masks(detector, rgb, tiles, view)
+        boxes = _around_masks(detector, rgb, tiles, view, sensitivity)
         return boxes[boxes.scores >= (least_score or 0)]
     least = np.array(
         [one.threshold if least_score is None else least_score for one in pack.classes]
@@ -52,13 +56,16 @@ def boxes_around(defects: Iterable[Whole]) -> Boxes:
     return concatenated(parts)
 
 
-def _around_masks(segmenter: Segmenter, rgb: Rgb, tiles: list[Tile], view: View) -> Boxes:
+def _around_masks(
+    segmenter: Segmenter, rgb: Rgb, tiles: list[Tile], view: View, sensitivity: float
+) -> Boxes:
     pack, extent = segmenter.pack, Box(0, 0, rgb.shape[1], rgb.shape[0])
     assemblers = [Assembler(extent, n, kind, view.zoom) for n, kind in enumerate(pack.classes)]
 
     def runs_in(tile: Tile) -> dict[int, Runs]:
-        (logits,) = segmenter.predict([view.show(rgb[tile.window.within()])])
-        return {channel: runs for channel, _, runs in class_runs(logits, tile, view, pack, 50)}
+        (logits,) = sifted(segmenter, [view.show(rgb[tile.window.within()])])
+        found = class_runs(logits, tile, view, pack, sensitivity)
+        return {channel: runs for channel, _, runs in found}
 
     with thread_pool(segmenter.runtime.workers) as pool:
         return boxes_around(

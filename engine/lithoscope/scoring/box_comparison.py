@@ -1,7 +1,7 @@
 """Found boxes beside a reference's, and the scores that pool over pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from lithoscope.datasets.shapes import Shape
 from lithoscope.packs.manifest import GRADES
 from lithoscope.quantities.rules import level_of
-from lithoscope.scoring.box_pairs import UNPAIRED, Floats, Indices, Overlaps, rectangles
+from lithoscope.scoring.box_pairs import (
+    LEAST_IOU,
+    UNPAIRED,
+    Floats,
+    Indices,
+    Overlaps,
+    rectangles,
+    share_in_crowd,
+)
 from lithoscope.scoring.box_scores import Ranking, box_scores, rank_boxes
 from lithoscope.scoring.comparison import Verdict
 from lithoscope.scoring.scores import BACKGROUND, BoxConfusion, DetectionScores, kappa
@@ -52,12 +60,16 @@ class BoxComparison:
     reference: Marks
     thresholds: Sequence[float]
     ground: shapely.Geometry
+    crowds: Marks = field(default_factory=lambda: Marks.around([], []))
 
     @cached_property
     def found(self) -> Marks:
-        """The candidates that a user would be shown."""
+        """The candidates that a user would be shown, but for those that only a crowd explains."""
         least = np.asarray(self.thresholds)[self.candidates.labels]
-        return self.candidates[self.candidates.scores >= least]
+        shown = self.candidates[self.candidates.scores >= least]
+        pairs = Overlaps.of(shown, self.reference)
+        right = pairs.partners(pairs.same_label) != UNPAIRED
+        return shown[right | (share_in_crowd(shown, self.crowds) < LEAST_IOU)]
 
     @cached_property
     def partners(self) -> Indices:
@@ -142,7 +154,7 @@ def score_boxes(
 
 def _ranked(pictures: Sequence[BoxComparison]) -> list[Ranking]:
     found, true = [one.candidates for one in pictures], [one.reference for one in pictures]
-    return rank_boxes(found, true, pictures[0].thresholds)
+    return rank_boxes(found, true, pictures[0].thresholds, [one.crowds for one in pictures])
 
 
 def _of_level(picture: BoxComparison, level: int) -> BoxComparison:

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 
 UNPAIRED = -1
 LEAST_IOU = 0.5
+TINY = np.finfo(float).tiny
 
 
 class Labelled(Protocol):
@@ -42,11 +43,8 @@ class Overlaps:
     @classmethod
     def of(cls, found: Found, true: Labelled) -> Self:
         ours, theirs = corners_of(found), corners_of(true)
-        rows, columns = shapely.STRtree(rectangles(theirs)).query(rectangles(ours))
-        one, other = ours[rows], theirs[columns]
-        sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-        shared = sides.prod(axis=1)
-        iou = shared / np.maximum(_areas(one) + _areas(other) - shared, np.finfo(float).tiny)
+        rows, columns, shared = _meetings(ours, theirs)
+        iou = shared / np.maximum(_areas(ours)[rows] + _areas(theirs)[columns] - shared, TINY)
         # Ties fall as in COCO: to the earlier found box, and the later true one.
         order = np.lexsort((-columns, -iou, rows, -np.asarray(found.scores)[rows]))
         order = order[iou[order] >= LEAST_IOU]
@@ -68,12 +66,30 @@ class Overlaps:
         return partners
 
 
+def share_in_crowd(found: Labelled, crowds: Labelled) -> Floats:
+    """For each found box, the greatest share of it that lies in one crowd of its class."""
+    ours = corners_of(found)
+    rows, columns, shared = _meetings(ours, corners_of(crowds))
+    same = np.asarray(found.labels)[rows] == np.asarray(crowds.labels)[columns]
+    most = np.zeros(len(ours))
+    np.maximum.at(most, rows[same], shared[same])
+    return most / np.maximum(_areas(ours), TINY)
+
+
 def corners_of(boxes: Labelled) -> Floats:
     return np.asarray(boxes.corners, np.float64).reshape(-1, 4)
 
 
 def rectangles(corners: Floats) -> Any:
     return shapely.box(*corners.T)
+
+
+def _meetings(ours: Floats, theirs: Floats) -> tuple[Indices, Indices, Floats]:
+    """The pairs that meet, and the area that they share."""
+    rows, columns = shapely.STRtree(rectangles(theirs)).query(rectangles(ours))
+    one, other = ours[rows], theirs[columns]
+    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
+    return rows, columns, sides.prod(axis=1)
 
 
 def _areas(corners: Floats) -> Floats:

@@ -17,6 +17,7 @@ from lithoscope.inference.tiling import Box
 from lithoscope.quantities.rules import level_of
 from lithoscope.scoring.box_comparison import BoxComparison, Marks, score_boxes
 from lithoscope.scoring.box_gallery import box_exhibit, draw_curves
+from lithoscope.scoring.box_pairs import rectangles
 from lithoscope.scoring.classes import labels_of
 from lithoscope.scoring.evaluation import Evaluation
 from lithoscope.scoring.gallery import Exhibit, worst_and_typical
@@ -37,7 +38,7 @@ def score_pack(sitting: Sitting, trial: Trial) -> Evaluation:
 
     def compare(picture: LabelledPicture) -> BoxComparison:
         rgb, size_mm = as_mapped(picture)
-        boxes = picture_boxes(detector, rgb, LEAST_SCORE, size_mm)
+        boxes = picture_boxes(detector, rgb, LEAST_SCORE, size_mm, trial.sensitivity)
         assert picture.content.photo
         ends = picture.content.photo.stored_to_upright @ tuple(boxes.corners.reshape(-1, 2).T)
         corners = np.sort(np.transpose(ends).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
@@ -53,13 +54,14 @@ def score_pack(sitting: Sitting, trial: Trial) -> Evaluation:
 def score_labelling(sitting: Sitting) -> Evaluation:
     classes, labels = list(sitting.matches), labels_of(sitting.matches)
     comparisons = [
-        _compared(picture, _marks(other, labels), classes, [0] * len(classes), classes)
+        _compared(picture, _marks(other, labels)[0], classes, [0] * len(classes), classes)
         for picture, other in zip(sitting.pictures, sitting.others, strict=True)
     ]
     return _evaluation(sitting, comparisons)
 
 
-def _marks(picture: LabelledPicture, labels: Mapping[str, int]) -> Marks:
+def _marks(picture: LabelledPicture, labels: Mapping[str, int]) -> tuple[Marks, Marks]:
+    """The objects, and the crowds."""
     shapes = picture.read_shapes()
     shapes = picture.read_labels().traced() if shapes is None else shapes
     graded = [
@@ -67,7 +69,9 @@ def _marks(picture: LabelledPicture, labels: Mapping[str, int]) -> Marks:
         for one in shapes
         if one.class_name in labels
     ]
-    return Marks.around(graded, [labels[one.class_name] for one in graded])
+    marks = Marks.around(graded, [labels[one.class_name] for one in graded])
+    crowd = np.array([one.crowd for one in graded], bool)
+    return marks[~crowd], marks[crowd]
 
 
 def _compared(
@@ -84,8 +88,9 @@ def _compared(
     known = np.isin(found.labels, list(labels.values()))
     for name, unknown in picture.read_labels().ignore.items():
         known &= (found.labels != labels.get(name)) | ~unknown[rows, columns]
-    ground = shapely.box(0, 0, width, height)
-    return BoxComparison(found[known], _marks(picture, labels), thresholds, ground)
+    objects, crowds = _marks(picture, labels)
+    ground = shapely.box(0, 0, width, height) - shapely.union_all(rectangles(crowds.corners))
+    return BoxComparison(found[known], objects, thresholds, ground, crowds)
 
 
 def _evaluation(sitting: Sitting, comparisons: Sequence[BoxComparison]) -> Evaluation:

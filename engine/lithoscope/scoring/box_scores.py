@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.scoring.box_pairs import UNPAIRED, Floats, Found, Labelled, Overlaps
+from lithoscope.scoring.box_pairs import UNPAIRED, Floats, Found, Labelled, Overlaps, share_in_crowd
 from lithoscope.scoring.scores import BoxScores, mean, ratio
 
 IOUS = np.linspace(0.5, 0.95, 10)
@@ -19,17 +19,19 @@ RECALLS = np.linspace(0, 1, 101)
 class Ranking:
     """One class's found boxes, surest first, with whether each is right at each of `IOUS`.
 
-    `threshold` is the score from which a box is shown to the user.
+    A box that is not right and lies in a crowd is not `counted`. `threshold` is the score from
+    which a box is shown to the user.
     """
 
     scores: Floats
     right: NDArray[np.bool_]
+    counted: NDArray[np.bool_]
     true_count: int
     threshold: float
 
     def precision_by_recall(self, step: int = 0) -> Floats:
         """For each of `RECALLS`, the best precision with at least that recall, at IOUS[step]."""
-        right = np.cumsum(self.right[:, step])
+        right = np.cumsum(self.right[self.counted[:, step], step])
         precision = np.append(right / np.arange(1, len(right) + 1), 0)
         best = np.maximum.accumulate(precision[::-1])[::-1]
         return best[np.searchsorted(right / max(1, self.true_count), RECALLS)]
@@ -41,8 +43,9 @@ class Ranking:
 
     def counts(self, threshold: Any) -> tuple[Any, Any]:
         """How many boxes reach a threshold, or each of several, and how many of those are right."""
-        found = np.searchsorted(-self.scores, np.negative(threshold), side="right")
-        return found, np.append(0, np.cumsum(self.right[:, 0]))[found]
+        reach = np.searchsorted(-self.scores, np.negative(threshold), side="right")
+        found, right = (np.append(0, np.cumsum(one[:, 0])) for one in (self.counted, self.right))
+        return found[reach], right[reach]
 
     def f1(self, thresholds: Floats) -> Floats:
         found, right = self.counts(thresholds)
@@ -57,9 +60,12 @@ class Ranking:
 
 
 def rank_boxes(
-    found: Sequence[Found], true: Sequence[Labelled], thresholds: Sequence[float]
+    found: Sequence[Found],
+    true: Sequence[Labelled],
+    thresholds: Sequence[float],
+    crowds: Sequence[Labelled] = (),
 ) -> list[Ranking]:
-    """`found` and `true` have an entry for each picture, and `thresholds` one for each class.
+    """`thresholds` has an entry for each class, and the others one for each picture.
 
     Give boxes down to a very low score: mAP counts them all, and precision, recall and F1 only
     those that reach their class's threshold.
@@ -73,11 +79,14 @@ def rank_boxes(
     order = np.argsort(-scores, kind="stable")
     labels = np.concatenate([[], *(one.labels for one in found)])[order]
     true_labels = np.concatenate([[], *(one.labels for one in true)])
+    shares = np.concatenate([*map(share_in_crowd, found, crowds)] or [np.zeros(len(scores))])
     scores, rights = scores[order], np.concatenate(right)[order]
+    counted = rights | (shares[order, None] < IOUS)
     return [
         Ranking(
             scores[labels == label],
             rights[labels == label],
+            counted[labels == label],
             int(np.count_nonzero(true_labels == label)),
             threshold,
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
     for entry in document["annotations"]:
         if (category := _id(entry["category_id"])) not in names:
             raise ValueError(f"category {category} is used but not listed")
-        by_picture[_id(entry["image_id"])].append(_shape(names[category], entry))
+        crowd = _id(entry.get("iscrowd")) in ("1", "True")
+        shape = replace(_shape(names[category], entry), crowd=crowd)
+        by_picture[_id(entry["image_id"])].append(shape)
     if unlisted := by_picture.keys() - {_id(image["id"]) for image in document["images"]}:
         raise ValueError(f"image {min(unlisted)} is labelled but not listed")
     # Roboflow lists the project's own name as a parent category that nothing uses.
