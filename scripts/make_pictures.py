@@ -30,6 +30,7 @@ from lithoscope.survey.reading import read_survey
 from lithoscope.survey.taxonomy import load_taxonomy
 
 PICTURES = ROOT / "docs/pictures"
+SCREEN = {"QT_QPA_PLATFORM": "xcb"} if os.environ.get("DISPLAY") else {}
 
 
 def keep(picture: Image.Image, name: str, width: int = 1200) -> None:
@@ -43,10 +44,14 @@ def tutorial(folder: Path) -> None:
         image
     )
     (shots := folder / "shots").mkdir()
-    screen = {"QT_QPA_PLATFORM": "xcb"} if os.environ.get("DISPLAY") else {}
-    run_in_window(new_profile(folder), "window_tutorial.py", image, shots, **screen)
+    run_in_window(new_profile(folder), "window_tutorial.py", image, shots, **SCREEN)
     for shot in shots.iterdir():
         keep(Image.open(shot), shot.stem, 1360)
+
+
+def designer(folder: Path) -> None:
+    run_in_window(new_profile(folder), "window_designer.py", folder, **SCREEN)
+    keep(Image.open(folder / "Full survey.png"), "designer")
 
 
 def sample(folder: Path) -> None:
@@ -164,7 +169,7 @@ def box_scores(folder: Path) -> None:
 
 
 def main() -> None:
-    every = (tutorial, sample, deviation, statues, ifc, detection, box_scores)
+    every = (tutorial, designer, sample, deviation, statues, ifc, detection, box_scores)
     makers = {maker.__name__: maker for maker in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help=", ".join(makers))
