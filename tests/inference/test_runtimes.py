@@ -70,6 +70,30 @@ def test_torch_finds_what_onnx_runtime_finds(tmp_path, device):
     assert found == pytest.approx(expected, rel=0.02, abs=60)
 
 
+@pytest.mark.parametrize("activation", ["sigmoid", "none"])
+def test_a_device_sends_back_only_the_classes_that_it_found(activation):
+    import torch
+
+    from lithoscope.inference.torch_runtime import TorchRuntime
+
+    ending = torch.nn.Sigmoid() if activation == "none" else torch.nn.Identity()
+    runtime = TorchRuntime(torch.nn.Sequential(torch.nn.AvgPool2d(2), ending), "cpu", 64)
+    classes = PackClass("blue"), PackClass("green")
+    pack = Pack(None, "bands", classes, activation=activation, channels=(2, 1))
+    tiles = np.random.default_rng(0).integers(0, 90, (3, 40, 50, 3), np.uint8)
+    tiles[0, 4:10, 4:10, 1] = tiles[2, 30:, 40:] = 250
+    segmenter = NetworkSegmenter(pack, runtime)
+    found = segmenter.sift(list(tiles))
+    assert [sorted(planes) for planes in found] == [[1], [], [0, 1]]
+    for planes, logits in zip(found, segmenter.predict(list(tiles)), strict=True):
+        for row, plane in planes.items():
+            assert plane == pytest.approx(logits[row], abs=1e-4)
+
+    broken = TorchRuntime(torch.nn.Threshold(2, float("nan")), "cpu", 64)
+    with pytest.raises(LithoscopeError, match="not numbers"):
+        NetworkSegmenter(pack, broken).sift(list(tiles))
+
+
 def test_batches_fit_the_memory():
     from lithoscope.inference.torch_runtime import batch_size_for
 

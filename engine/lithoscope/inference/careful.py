@@ -10,8 +10,15 @@ from numpy.typing import NDArray
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.foundation import WINDOW, quantised, read_weights
-from lithoscope.inference.runtime import Runtime
-from lithoscope.inference.segmenter import Logits, Rgb, Segmenter, logit, normalise
+from lithoscope.inference.runtime import Planes, Runtime
+from lithoscope.inference.segmenter import (
+    Logits,
+    NetworkSegmenter,
+    Rgb,
+    Segmenter,
+    logit,
+    normalise,
+)
 from lithoscope.packs.manifest import Pack
 
 FOUNDATION_GRAPH = "foundation.onnx"
@@ -76,32 +83,41 @@ class CarefulSegmenter:
 
     def __init__(self, first: Segmenter, judge: Runtime, *, everywhere: bool = False) -> None:
         self.pack, self.runtime = first.pack, first.runtime
-        self._first, self._judge, self._everywhere = first, judge, everywhere
+        self._first = NetworkSegmenter(first.pack, first.runtime)
+        self._judge, self._everywhere = judge, everywhere
         tile_in_windows = (self.pack.tile_size // WINDOW) ** 2
         self._batch = 1 if judge.device == "cpu" else max(1, judge.batch_size * tile_in_windows)
 
     def predict(self, tiles: Sequence[Rgb], sensitivity: float = 50) -> list[Logits]:
-        results = self._first.predict(tiles, sensitivity)
-        for tile, logits in zip(tiles, results, strict=True):
-            self._revise(tile, logits, logit(sensitivity / 100))
+        results = []
+        for tile, planes in zip(tiles, self.sift(tiles, sensitivity), strict=True):
+            results.append(np.full((len(self.pack.keys), *tile.shape[:2]), NOT_PROPOSED, "f4"))
+            for row, plane in planes.items():
+                results[-1][row] = plane
         return results
 
-    def _revise(self, tile: Rgb, logits: Logits, eagerness: float) -> None:
+    def sift(self, tiles: Sequence[Rgb], sensitivity: float = 50) -> list[Planes]:
+        eagerness = logit(sensitivity / 100)
+        floors = [
+            -np.inf if self._everywhere else logit(one.proposal) - eagerness
+            for one in self.pack.classes
+        ]
+        return [
+            self._revised(tile, planes, floors, eagerness)
+            for tile, planes in zip(tiles, self._first.above(tiles, floors), strict=True)
+        ]
+
+    def _revised(self, tile: Rgb, first: Planes, floors: list[float], eagerness: float) -> Planes:
         classes = self.pack.classes
         height, width = tile.shape[:2]
-        proposed = [
-            _proposed_cells(
-                plane,
-                -np.inf if self._everywhere else logit(one.proposal) - eagerness,
-                one.min_area_px,
-            )
-            for one, plane in zip(classes, logits, strict=True)
-        ]
-        logits[:] = NOT_PROPOSED
-        for reduction in {one.reduction for one in classes}:
-            rows = [i for i, one in enumerate(classes) if one.reduction == reduction]
-            if not (rows := [row for row in rows if proposed[row].any()]):
-                continue
+        proposed = {
+            row: cells
+            for row, plane in first.items()
+            if (cells := _proposed_cells(plane, floors[row], classes[row].min_area_px)).any()
+        }
+        revised: Planes = {}
+        for reduction in {classes[row].reduction for row in proposed}:
+            rows = [row for row in proposed if classes[row].reduction == reduction]
             wanted = np.any([proposed[row] for row in rows], axis=0)
             limits = np.array([logit(classes[row].threshold) - eagerness for row in rows])
             picture, cell = _reduced(tile, reduction), CELL // reduction
@@ -109,7 +125,8 @@ class CarefulSegmenter:
             for row, verdict, limit in zip(rows, verdicts, limits, strict=True):
                 _drop_unproposed(verdict, limit, proposed[row], cell // 2)
                 enlarged = cv2.resize(verdict, None, fx=2 * reduction, fy=2 * reduction)
-                logits[row] = enlarged[:height, :width]
+                revised[row] = np.asarray(enlarged[:height, :width], np.float32)
+        return revised
 
     def _judged(
         self, picture: Rgb, wanted: Cells, cell: int, rows: list[int], limits: NDArray[np.float64]

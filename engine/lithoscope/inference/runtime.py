@@ -1,13 +1,20 @@
 """What ONNX Runtime and torch both offer to the code above them."""
 
 import os
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 # Each tile in flight costs memory, so beyond this many, more cores go to each tile instead.
 MOST_WORKERS = 4
+
+# Some channels of one picture, by number.
+Planes = dict[int, NDArray[np.float32]]
+# From each channel's least and greatest value (channels × 1 × 2), the channels that are wanted.
+Choice = Callable[[NDArray[np.float32]], list[int]]
+Levels = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 class Runtime(Protocol):
@@ -18,6 +25,14 @@ class Runtime(Protocol):
     batch_size: int
 
     def run(self, *inputs: NDArray[np.float32]) -> NDArray[np.float32]: ...
+
+
+@runtime_checkable
+class SiftingRuntime(Runtime, Protocol):
+    """Spares the host most of the bytes of a tile, which a GPU would otherwise wait for."""
+
+    def run_sifted(self, rgb: NDArray[np.uint8], levels: Levels, choose: Choice) -> list[Planes]:
+        """`rgb` is batch × height × width × 3, and `levels` its means and standard deviations."""
 
 
 def core_count() -> int:

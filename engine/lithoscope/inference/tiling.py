@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.inference.segmenter import Logits, Rgb, Segmenter, cuts
+from lithoscope.inference.runtime import Planes
+from lithoscope.inference.segmenter import Rgb, Segmenter, cuts, sifted
 from lithoscope.packs.manifest import Pack
 
 # Enlarging adds no detail and multiplies the time, so it is held to this.
@@ -135,11 +136,11 @@ class ClassMask(NamedTuple):
 
 
 def class_masks(
-    logits: Logits, tile: Tile, view: View, thresholds: Sequence[float]
+    logits: Planes, tile: Tile, view: View, thresholds: Sequence[float]
 ) -> Iterator[ClassMask]:
     """The classes that may be present in a tile, in stored pixels."""
-    for channel, (plane, cut) in enumerate(zip(logits, thresholds, strict=True)):
-        if plane.max() > cut:
+    for channel, plane in sorted(logits.items()):
+        if plane.max() > (cut := thresholds[channel]):
             core = view.restore(plane, tile.window)[tile.core.within(tile.window)]
             yield ClassMask(channel, core > cut, core)
 
@@ -153,7 +154,7 @@ def picture_masks(
     masks = np.zeros((len(pack.classes), *rgb.shape[:2]), bool)
     for row in tile_grid(Box(0, 0, rgb.shape[1], rgb.shape[0]), pack, view):
         for tile in row:
-            (logits,) = segmenter.predict([view.show(rgb[tile.window.within()])], sensitivity)
+            (logits,) = sifted(segmenter, [view.show(rgb[tile.window.within()])], sensitivity)
             for found in class_masks(logits, tile, view, cuts(pack, sensitivity)):
                 masks[found.channel][tile.core.within()] = found.mask
     for mask, one in zip(masks, pack.classes, strict=True):

@@ -70,6 +70,9 @@ class Scanner(ABC):
     def rows(self) -> list[list[Tile]]:
         return tile_grid(self.image.data_extent, self.pack, self.view)
 
+    def predicted(self, model: Model, shown: Sequence[Rgb]) -> Sequence[Any]:
+        return model.predict(shown, self.sensitivity)
+
     @abstractmethod
     def found(self, tile: Tile, predicted: Any, pixels: Pixels, seen: Mask | None) -> Arrays:
         """What is kept of a prediction. `seen` is the part of the core that counts, if not all."""
@@ -83,7 +86,7 @@ class Scanner(ABC):
         if read:
             shown = [self.view.show(pixels.rgb) for _, pixels, _ in read]
             with turn:
-                predictions = model.predict(shown, self.sensitivity)
+                predictions = self.predicted(model, shown)
             for (one, pixels, seen), predicted in zip(read, predictions, strict=True):
                 one.arrays.update(self.found(one.tile, predicted, pixels, seen))
         return scanned

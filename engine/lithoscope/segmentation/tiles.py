@@ -1,13 +1,14 @@
 """A segmenter's scores for one tile become runs of pixels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from lithoscope.cracks.shades import NO_SHADES, Shades, shades_around
 from lithoscope.imagery.orthophoto import Pixels
-from lithoscope.inference.segmenter import Logits, cuts
+from lithoscope.inference.runtime import Planes
+from lithoscope.inference.segmenter import Rgb, cuts, sifted
 from lithoscope.inference.tiling import Tile, View, class_masks
 from lithoscope.outlines.runs import NO_RUNS, Runs, runs_of
 from lithoscope.packs.manifest import Pack
@@ -15,6 +16,9 @@ from lithoscope.scanning.scanner import Arrays, Mask, Scanned, Scanner
 
 
 class MaskScanner(Scanner):
+    def predicted(self, model: Any, shown: Sequence[Rgb]) -> Sequence[Any]:
+        return sifted(model, shown, self.sensitivity)
+
     def found(self, tile: Tile, predicted: Any, pixels: Pixels, seen: Mask | None) -> Arrays:
         arrays: Arrays = {}
         for channel, mask, runs in class_runs(
@@ -28,7 +32,7 @@ class MaskScanner(Scanner):
 
 
 def class_runs(
-    logits: Logits, tile: Tile, view: View, pack: Pack, sensitivity: float, seen: Mask | None = None
+    logits: Planes, tile: Tile, view: View, pack: Pack, sensitivity: float, seen: Mask | None = None
 ) -> Iterator[tuple[int, Mask, Runs]]:
     """Each class found in the core. The runs' weights sum their pixels' confidence."""
     for channel, mask, scores in class_masks(logits, tile, view, cuts(pack, sensitivity)):
