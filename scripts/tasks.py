@@ -40,10 +40,11 @@ def test(arguments: list[str]) -> None:
 
 
 def lint(_: list[str]) -> None:
-    """Run ruff on everything and mypy on the source."""
+    """Run ruff on everything, the import linter on the engine, and mypy on the source."""
     python = prepare_environment(*extras())
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
+    run(python.with_name("lint-imports"), "--no-cache")
     # The QGIS side is checked as the package that it is installed as.
     run(python, "-P", "-m", "mypy", *TYPED_FOLDERS, stage_qgis_side(ROOT / "build"))
 

@@ -9,8 +9,8 @@ from lithoscope.detectors import crops
 from lithoscope.detectors.crops import Crops
 from lithoscope.detectors.foregrounds import gather_foregrounds, lift
 from lithoscope.detectors.framing import framing_for
-from lithoscope.detectors.labels import class_named
 from lithoscope.detectors.pictures import BoxedPicture
+from lithoscope.packs.labels import class_named
 
 
 def red_block(width=150, height=110):

@@ -9,11 +9,11 @@ import torch
 from safetensors.torch import save
 
 from lithoscope.detectors.design import ARCHITECTURE, Design
-from lithoscope.detectors.labels import class_named
 from lithoscope.detectors.network import Detector
 from lithoscope.errors import LithoscopeError
 from lithoscope.networks.export import to_onnx
 from lithoscope.networks.weights import WEIGHTS, restore_weights
+from lithoscope.packs.labels import class_named
 from lithoscope.packs.manifest import NETWORK, Pack
 from lithoscope.packs.writing import write_pack
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lithoscope.detectors.labels import class_named
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import normalise
 from lithoscope.packs.deepness import common_settings, listed_names, probe_picture, setting
+from lithoscope.packs.labels import class_named
 from lithoscope.packs.layouts import END_TO_END, V5, V6, V8, WITH_MASKS, candidates, classes_in
 from lithoscope.packs.manifest import Pack, PackClass
 

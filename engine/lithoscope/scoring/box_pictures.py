@@ -11,9 +11,9 @@ from lithoscope import progress
 from lithoscope.datasets.pictures import LabelledPicture
 from lithoscope.detection.loading import load_detector
 from lithoscope.detection.pictures import picture_boxes
-from lithoscope.detectors.labels import class_named
 from lithoscope.inference.segmenter import cuts
 from lithoscope.inference.tiling import Box
+from lithoscope.packs.labels import class_named
 from lithoscope.quantities.rules import level_of
 from lithoscope.scoring.box_comparison import BoxComparison, Marks, score_boxes
 from lithoscope.scoring.box_gallery import box_exhibit, draw_curves

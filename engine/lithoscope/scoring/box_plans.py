@@ -11,9 +11,9 @@ import shapely
 from lithoscope.datasets.layout import folded
 from lithoscope.datasets.shapes import IGNORE
 from lithoscope.datasets.tracing import Drawn
-from lithoscope.detectors.labels import class_named
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.tiling import Box
+from lithoscope.packs.labels import class_named
 from lithoscope.scoring.box_comparison import BoxComparison, Marks, score_boxes
 from lithoscope.scoring.box_gallery import box_exhibit, draw_curves
 from lithoscope.scoring.box_pairs import rectangles

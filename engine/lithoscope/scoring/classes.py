@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from lithoscope import progress
 from lithoscope.datasets.layout import folded, listed
 from lithoscope.datasets.tracing import UNNAMED_CLASS
-from lithoscope.detectors.labels import class_named
 from lithoscope.errors import LithoscopeError
+from lithoscope.packs.labels import class_named
 
 Matches = dict[str, list[str]]
 
