@@ -163,3 +163,19 @@ def test_the_example_confirms_a_pair_in_3d(photos, data, tmp_path, capsys):
     assert "c2m: 20,000 points measured" in capsys.readouterr().out
     (figures,) = features(tmp_path / "deviation.gpkg", "statistics")
     assert figures["rmse"] < 0.005  # The head is 15 units long.
+
+
+def test_marble_with_next_to_no_keypoints_matches_nothing_and_the_batch_finishes(photos):
+    for path in photos.glob("[2-7]*"):
+        path.unlink()
+    for specks in range(4):
+        grey = np.tile(np.linspace(200, 240, 128).astype(np.uint8), (128, 1))
+        for at in range(specks):
+            grey[40 + 20 * at : 46 + 20 * at, 60:66] = 90
+        Image.fromarray(grey).save(photos / f"marble {specks}.png")
+    scores = matrix_of(photos, method="sift")
+    assert len(scores) == 10
+    marbles = [name for name in scores if "marble" in name]
+    assert {scores[one][other] for one in marbles for other in scores if other != one} == {0}
+    pair = photos / "marble 3.png", photos / "marble 2.png"
+    assert not lithoscope.match(*pair, output=photos.with_name("pair")).matched

@@ -8,14 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lithoscope.detection.boxes import NO_BOXES, Boxes
-from lithoscope.detection.detector import Detected
+from lithoscope.detection.detector import PADDING, Detected
 from lithoscope.imagery.orthophoto import Pixels
+from lithoscope.inference.segmenter import Rgb
 from lithoscope.inference.tiling import Box, Tile, View
 from lithoscope.outlines.runs import NO_RUNS, Runs, runs_of
 from lithoscope.scanning.scanner import Arrays, Mask, Scanned, Scanner
 
 
 class BoxScanner(Scanner):
+    def picture(self, pixels: Pixels) -> Rgb:
+        """Nodata is padding. With the picture mirrored into it, an object at its edge doubles."""
+        if pixels.valid is None:
+            return pixels.rgb
+        return np.where(pixels.valid[..., None], pixels.rgb, np.uint8(PADDING))
+
     def found(self, tile: Tile, predicted: Any, pixels: Pixels, seen: Mask | None) -> Arrays:
         boxes = placed(predicted.boxes, tile.window, self.view)
         return {"corners": boxes.corners, "scores": boxes.scores, "labels": boxes.labels}

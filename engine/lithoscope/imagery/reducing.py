@@ -17,7 +17,13 @@ WINDOW_PX = 1024
 
 
 def reduced(image: Orthophoto, box: Box, longest_side: int) -> NDArray[np.uint8]:
-    """Read a window at a time. Nodata is white."""
+    return reduced_with_mask(image, box, longest_side)[0]
+
+
+def reduced_with_mask(
+    image: Orthophoto, box: Box, longest_side: int
+) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """Read a window at a time. Nodata is white, and False in the mask."""
     zoom = min(1, longest_side / max(box.width, box.height))
     origin = (box.left, box.top) * 2
 
@@ -27,15 +33,17 @@ def reduced(image: Orthophoto, box: Box, longest_side: int) -> NDArray[np.uint8]
         )
 
     picture = np.full((shrunk(box).height, shrunk(box).width, 3), 255, np.uint8)
+    seen = np.zeros(picture.shape[:2], bool)
     with image.caching_rows(WINDOW_PX):
         for window in box.windows(WINDOW_PX):
             place = shrunk(window)
             if place.width and place.height and (pixels := image.read(window)):
-                if pixels.valid is not None:
-                    pixels.rgb[~pixels.valid] = 255
-                size = (place.width, place.height)
+                size, valid = (place.width, place.height), pixels.valid
+                seen[place.within()] = valid is None or cv2.resize(valid.view(np.uint8), size)
+                if valid is not None:
+                    pixels.rgb[~valid] = 255
                 picture[place.within()] = cv2.resize(pixels.rgb, size, interpolation=cv2.INTER_AREA)
-    return picture
+    return picture, seen
 
 
 def box_of(shape: shapely.Geometry) -> Box:

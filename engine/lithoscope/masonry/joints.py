@@ -13,7 +13,7 @@ from skimage.segmentation import watershed
 from lithoscope import progress
 from lithoscope.imagery.layers import Geometries, transformed
 from lithoscope.imagery.orthophoto import Orthophoto
-from lithoscope.imagery.reducing import placing, reduced
+from lithoscope.imagery.reducing import placing, reduced, reduced_with_mask
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import NetworkSegmenter, Rgb
 from lithoscope.inference.tiling import Box
@@ -85,8 +85,8 @@ def outline_units(image: Orthophoto, height: float) -> Geometries:
     cores, found = image.box.windows(round(WINDOW_PX / zoom)), []
     for done, core in enumerate(cores, 1):
         box = core.grown(round(MARGIN_PX / zoom)).clipped(image.box)
-        rgb = reduced(image, box, math.ceil(max(box.width, box.height) * zoom))
-        shapes = outlines_of(_units(_joints(image, rgb), rgb, height * zoom))
+        rgb, seen = reduced_with_mask(image, box, math.ceil(max(box.width, box.height) * zoom))
+        shapes = outlines_of(_units(_joints(image, rgb), seen, height * zoom))
         shapes = shapely.coverage_simplify(shapes, 1.5, simplify_boundary=False)
         shapes = transformed(shapes, placing(box, rgb.shape))
         x, y = shapely.get_coordinates(shapely.centroid(shapes)).T
@@ -97,10 +97,9 @@ def outline_units(image: Orthophoto, height: float) -> Geometries:
     return np.concatenate(found)
 
 
-def _units(joints: Plane, rgb: Rgb, height: float) -> Labels:
-    # Nodata is pure white, over more than a highlight's breadth.
-    blank = cv2.inRange(rgb, np.full(3, 255), np.full(3, 255))
-    seen = cv2.morphologyEx(blank, cv2.MORPH_OPEN, np.ones((9, 9), np.uint8)) == 0
+def _units(joints: Plane, seen: NDArray[np.bool_], height: float) -> Labels:
+    # Specks of nodata would riddle a unit with holes.
+    seen = cv2.morphologyEx(seen.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
     distance = _faces(joints)[1]
     count, cores = cv2.connectedComponents(((distance > CORE_SHARE * height) & seen).view(np.uint8))
     cores[np.bincount(cores.ravel())[cores] < 0.02 * height**2] = 0

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.orthophoto import open_orthophoto
@@ -66,10 +66,34 @@ def as_stored(upright: NDArray[Scalar], orientation: int) -> NDArray[Scalar]:
     return turned_upright(upright, {6: 8, 8: 6}.get(orientation, orientation))
 
 
+def _is_deep(image: Image.Image) -> bool:
+    """Pillow keeps the high 8 bits of 16, which are nearly black if only 12 are used."""
+    packed = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ()))
+    return packed or image.mode.startswith(("I", "F"))
+
+
 def _needs_raster_reader(image: Image.Image) -> bool:
     """Pillow would clip deep colours, and show whatever lies under transparent pixels."""
-    deep = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ()))
-    return image.format == "TIFF" or deep or image.has_transparency_data
+    return image.format == "TIFF" or _is_deep(image) or image.has_transparency_data
+
+
+def _opened(path: Path) -> Image.Image:
+    """Pillow does not know many of GDAL's TIFFs, such as its usual ones of 16-bit colour."""
+    try:
+        return Image.open(path)
+    except UnidentifiedImageError:
+        if path.suffix.lower() not in (".tif", ".tiff"):
+            raise
+    with _OPENING, open_orthophoto(path) as raster:
+        size = raster.box.width, raster.box.height
+        if math.prod(size) > 2 * (Image.MAX_IMAGE_PIXELS or math.inf):
+            raise Image.DecompressionBombError
+        if not (pixels := raster.read(raster.box)):
+            return Image.new("RGBA", size)
+    image = Image.fromarray(pixels.rgb)
+    if pixels.valid is not None:
+        image.putalpha(Image.fromarray(pixels.valid))
+    return image
 
 
 def _is_for_pillow_alone(image: Image.Image) -> bool:
@@ -87,7 +111,9 @@ class Photo:
     @contextmanager
     def open(self) -> Iterator[Image.Image]:
         try:
-            with Image.open(self._embedded_bytes() if self.embedded else self.path) as image:
+            with (
+                Image.open(self._embedded_bytes()) if self.embedded else _opened(self.path) as image
+            ):
                 yield image
         except Image.DecompressionBombError as error:
             raise LithoscopeError(
@@ -147,8 +173,10 @@ class Photo:
         zoom = min(1, side / max(self.size))
         height, width = (max(1, round(length * zoom)) for length in self.size)
         with self.open() as image:
-            if image.mode.startswith(("I", "F")):
+            if _is_deep(image):
                 planes = self.rgb()
+                if (clear := self.transparent()) is not None:
+                    planes = np.dstack([planes, ~clear * np.uint8(255)])
             else:
                 # A JPEG decodes several times faster at a fraction of its size.
                 image.draft("RGB", (math.ceil(image.width * zoom), math.ceil(image.height * zoom)))

@@ -70,6 +70,9 @@ class Scanner(ABC):
     def rows(self) -> list[list[Tile]]:
         return tile_grid(self.image.data_extent, self.pack, self.view)
 
+    def picture(self, pixels: Pixels) -> Rgb:
+        return pixels.rgb
+
     def predicted(self, model: Model, shown: Sequence[Rgb]) -> Sequence[Any]:
         return model.predict(shown, self.sensitivity)
 
@@ -84,7 +87,7 @@ class Scanner(ABC):
         scanned = [Scanned(tile) for tile in tiles]
         read = [(one, *found) for one in scanned if (found := self._read(one))]
         if read:
-            shown = [self.view.show(pixels.rgb) for _, pixels, _ in read]
+            shown = [self.view.show(self.picture(pixels)) for _, pixels, _ in read]
             with turn:
                 predictions = self.predicted(model, shown)
             for (one, pixels, seen), predicted in zip(read, predictions, strict=True):
