@@ -6,6 +6,7 @@ Everything here is at the network's own scale, half that of the photos.
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -83,6 +84,16 @@ def read_bare_photos(data: Path, split: Split) -> list[Pixels]:
     return photos
 
 
+def read_facades(data: Path, split: Split) -> list[Pixels]:
+    """The quarters of street views with no vegetation marked: windows, shutters and balconies."""
+    quarters = []
+    for picture in read_set(data, "facades", split):
+        rgb, grown = picture.read_rgb(), picture.read_labels().masks["vegetation"]
+        halves = [(slice(side // 2), slice(side // 2, side)) for side in grown.shape]
+        quarters += [rgb[one] for one in product(*halves) if not grown[one].any()]
+    return quarters
+
+
 def greenness(rgb: Pixels) -> Alpha:
     red, green, blue = cv2.split(cv2.GaussianBlur(rgb, (0, 0), 1).astype(np.float32))
     return (2 * green - red - blue) / (red + green + blue + 60)
@@ -97,7 +108,15 @@ def leaves_of(picture: BoxedPicture) -> list[Pixels]:
         for left, top, right, bottom in picture.corners.astype(int)
         if min(left, top, rgba.shape[1] - right, len(rgba) - bottom) > 3
     ]
-    return [one for one in pieces if min(one.shape[:2]) > 50 and one[..., 3].mean() > 30]
+    return [one for one in pieces if min(one.shape[:2]) > 50 and _is_one_plant(one[..., 3])]
+
+
+def _is_one_plant(alpha: Pixels) -> bool:
+    """Not a row of seedlings, and not foliage that its box cuts square."""
+    rim = np.concatenate([alpha[0], alpha[-1], alpha[:, 0], alpha[:, -1]])
+    joined = cv2.dilate((alpha > 127).view(np.uint8), np.ones((7, 7), np.uint8))
+    areas = cv2.connectedComponentsWithStats(joined)[2][1:, cv2.CC_STAT_AREA]
+    return bool(alpha.mean() > 30 and rim.mean() < 90 and areas.max() > 0.75 * areas.sum())
 
 
 def picture_of(rgb: Pixels, corners: Sequence[Sequence[int]] = ()) -> BoxedPicture:
@@ -124,7 +143,10 @@ class Scenes:
         return cls(
             [picture.zoomed(1 / REDUCTION) for picture in weeds],
             [_fitted(rgb, 512) for rgb in read_walls(data, split)],
-            [_fitted(rgb, 400) for rgb in read_bare_photos(data, split)],
+            [
+                _fitted(rgb, 400)
+                for rgb in read_bare_photos(data, split) + read_facades(data, split)
+            ],
             [_fitted(rgba, 160) for rgba in plants],
         )
 
@@ -159,7 +181,7 @@ class Scenes:
         return picture_of(cv2.GaussianBlur(rgb, (3, 3), rng.uniform(0.2, 0.55)), boxes)
 
     def _ground(self, rng: np.random.Generator) -> Pixels:
-        kind = self.walls if rng.random() < 0.55 else self.photos
+        kind = self.walls if rng.random() < 0.5 else self.photos
         rgb = kind[int(rng.integers(len(kind)))]
         span = round(min(rgb.shape[:2]) * rng.uniform(0.5, 1))
         top, left = rng.integers(np.array(rgb.shape[:2]) - span + 1)
