@@ -13,7 +13,7 @@ from lithoscope.detectors.objective import Teacher
 from lithoscope.errors import LithoscopeError
 from lithoscope.networks.loading import load_stages
 from lithoscope.networks.small import SmallNetwork
-from lithoscope.packs.loading import load_pack
+from lithoscope.packs.loading import load_pack, shipped_pack
 from lithoscope.storage import checksum
 from lithoscope.training.drafts import untrained_stages
 
@@ -69,6 +69,8 @@ def read_start(model: Path) -> Start:
     return Start(f"the pack {pack.name}", checksum(pack.network_file), network, pack.keys)
 
 
-def imagenet_start() -> Start:
+def choose_start(model: Path | None, from_scratch: bool) -> Start:
+    if not from_scratch:
+        return read_start(model or shipped_pack("plants"))
     stages = untrained_stages(detector_pack(Path(), "imagenet", ["object"]))
     return Start("ImageNet weights", "imagenet", stages.small)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from lithoscope.datasets.statistics import aligned
-from lithoscope.errors import LithoscopeError, require_extra
+from lithoscope.detectors.methods import choose_method
+from lithoscope.tools import detector_options as switches
 from lithoscope.tools.declaration import About, tool
 from lithoscope.tools.label_options import LineWidth, Rename
 from lithoscope.tools.options import Device, PixelSize
@@ -15,10 +16,9 @@ from lithoscope.tools.training_options import (
     Denoise,
     PackFolder,
     Seed,
-    StartingPack,
     Steps,
 )
-from lithoscope.training.results import Budget, ClassScore, score_table
+from lithoscope.training.results import Budget, Scores, score_table
 
 MINUTES = 20
 
@@ -28,7 +28,7 @@ class TrainResult:
     output: Path
     curves: Annotated[Path, About("Training curves", suffix=".png")]
     steps: dict[str, int]
-    classes: dict[str, ClassScore]
+    classes: Scores
 
     def summary(self) -> str:
         table = aligned(score_table(self.classes))
@@ -48,12 +48,23 @@ def train(
     *,
     output: PackFolder,
     arch: Annotated[
-        Literal["auto", "two-stage", "small", "pspnet", "knet", "swin"],
+        Literal[
+            "auto",
+            "two-stage",
+            "small",
+            "pspnet",
+            "knet",
+            "swin",
+            "yolo11",
+            "yolo11-swds",
+            "yolo-dense",
+        ],
         About(
             "Architecture",
-            "auto is two-stage, or small with a teacher, or the recipe's. small has no careful "
-            "stage: faster, and worse on other sites. pspnet, knet and swin are the papers' "
-            "networks, and need the extra mmseg.",
+            "auto is two-stage, or small with a teacher, or yolo11 from a detector, or the "
+            "recipe's. small has no careful stage: faster, and worse on other sites. pspnet, knet "
+            "and swin are the papers' segmenters, and need the extra mmseg. The yolo ones find "
+            "boxes, and need the extra yolo.",
         ),
     ] = "auto",
     minutes: Annotated[
@@ -66,7 +77,15 @@ def train(
             maximum=10_000,
         ),
     ] = None,
-    model: StartingPack = None,
+    model: Annotated[
+        Path | None,
+        About(
+            "Start from",
+            "A pack made by teach or train, or for a detector an ultralytics .pt file. By default "
+            "the starter, or the plant detector.",
+            kind="model",
+        ),
+    ] = None,
     from_scratch: Annotated[
         bool,
         About(
@@ -106,6 +125,14 @@ def train(
     denoise: Denoise = None,
     contrast: Contrast = None,
     brightness: Brightness = None,
+    shsa: switches.Shsa = True,
+    routing_attention: switches.RoutingAttention = True,
+    pixels_iou: switches.PixelsIou = True,
+    grabcut: switches.Grabcut = True,
+    superpixel_loss: switches.SuperpixelLoss = True,
+    graph_loss: switches.GraphLoss = True,
+    class_weights: switches.ClassWeights = True,
+    mosaic: switches.Mosaic = True,
     rename: Rename = None,
     line_width: LineWidth = 3.0,
     pixel_size_mm: PixelSize = None,
@@ -113,43 +140,50 @@ def train(
     steps: Steps = None,
     seed: Seed = 0,
 ) -> TrainResult:
-    """Train a model on a labelled dataset: our own networks, or those of the papers.
+    """Train a model on a labelled dataset: a segmenter or a detector, ours or the papers'.
 
     The pack knows the dataset's classes and no others. Validation pictures choose the checkpoint
     and the thresholds, and test pictures are never read. If a run is interrupted, start it again
     with the same settings: it goes on from its last checkpoint.
     """
-    from lithoscope.training.recipes import PAPER_NETWORKS, choose_recipe
-
-    default = "small" if teacher else "two-stage"
-    preprocessing = {"denoise": denoise, "contrast": contrast, "brightness": brightness}
-    chosen = choose_recipe(recipe, arch, default, loss, crop, preprocessing)
-    arch_name = chosen.architecture
-    budget = Budget(60 * (minutes or MINUTES), steps or (None if minutes else chosen.steps))
-    require_extra("train", "Training")
-    if arch_name in PAPER_NETWORKS:
-        require_extra("mmseg", f"The architecture {arch_name}")
-        if model or teacher:
-            raise LithoscopeError(
-                f"The architecture {arch_name} starts from ImageNet weights, and takes no pack to "
-                "start from and no teacher. To distil a pack, choose the architecture small."
-            )
     from lithoscope.datasets.renaming import parse_renames
     from lithoscope.datasets.sources import read_source
     from lithoscope.packs.loading import load_pack
+    from lithoscope.tools.training_checks import check_choices, usual_architecture
+    from lithoscope.training.recipes import PAPER_NETWORKS, choose_recipe
 
-    base = load_pack(model)
-    if model and base.network and arch_name == "two-stage" and not base.foundation:
-        raise LithoscopeError(f"{model} has no careful stage. Choose the architecture small.")
+    preprocessing = {"denoise": denoise, "contrast": contrast, "brightness": brightness}
+    usual = usual_architecture(model, teacher)
+    chosen = choose_recipe(recipe, arch, usual, loss, crop, preprocessing)
+    method = choose_method(
+        chosen.architecture, shsa=shsa, routing_attention=routing_attention,
+        pixels_iou=pixels_iou, grabcut=grabcut, superpixel_loss=superpixel_loss,
+        graph_loss=graph_loss, class_weights=class_weights, mosaic=mosaic,
+    )  # fmt: skip
+    budget = Budget(60 * (minutes or MINUTES), steps or (None if minutes else chosen.steps))
+    check_choices(chosen, model, teacher, from_scratch)
     labelled = read_source(dataset, line_width=line_width, pixel_size_mm=pixel_size_mm)
-    labelled = labelled.renamed(parse_renames(rename, labelled.classes)).spelled_like(base.keys)
+    labelled = labelled.renamed(parse_renames(rename, labelled.classes))
 
     from lithoscope.training.cards import CURVES
     from lithoscope.training.drafts import check_output, training_device
 
     check_output(output)
     where = training_device(device)
-    if arch_name in PAPER_NETWORKS:
+    scores: Scores
+    if method:
+        from lithoscope.detectors.starts import choose_start, read_start
+        from lithoscope.detectors.training import Settings as DetectorSettings
+        from lithoscope.detectors.training import train_detector
+
+        starts = choose_start(model, from_scratch), read_start(teacher) if teacher else None
+        scores, taken = train_detector(
+            labelled, output, budget, DetectorSettings(method, *starts, seed, where)
+        )
+        return TrainResult(output, output / CURVES, taken, scores)
+    base = load_pack(model)
+    labelled = labelled.spelled_like(base.keys)
+    if chosen.architecture in PAPER_NETWORKS:
         from lithoscope.training.paper_training import train_paper_network
 
         scores, taken = train_paper_network(labelled, chosen, output, budget, seed, where)
@@ -157,7 +191,7 @@ def train(
         from lithoscope.training.full_training import Settings, train_pack
 
         settings = Settings(
-            arch_name == "two-stage", from_scratch, seed, where,
+            chosen.architecture == "two-stage", from_scratch, seed, where,
             load_pack(teacher) if teacher else None, chosen.preprocessing,
         )  # fmt: skip
         scores, taken = train_pack(labelled, base, output, budget, settings)

@@ -36,8 +36,10 @@ def training_device(device: str) -> str:
 
 def check_output(output: Path) -> None:
     """Refuse now what would otherwise be refused after all the training."""
-    if output.resolve() == shipped_pack("starter").resolve():
-        raise LithoscopeError(f"{output} is the starter pack itself. Name a new folder.")
+    if output.resolve() in (shipped_pack(name).resolve() for name in ("starter", "plants")):
+        raise LithoscopeError(
+            f"{output} is the {output.resolve().name} pack itself. Name a new folder."
+        )
 
 
 def class_for(key: str, base: Pack, pictures: Sequence[LabelledPicture]) -> PackClass:

@@ -140,13 +140,11 @@ class Scenes:
         if split == "train":
             for path in sorted((data / "walls" / "cutouts").glob("grass*.png")):
                 plants += [cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., [2, 1, 0, 3]]] * 8
+        photos = read_bare_photos(data, split) + read_facades(data, split)
         return cls(
             [picture.zoomed(1 / REDUCTION) for picture in weeds],
             [_fitted(rgb, 512) for rgb in read_walls(data, split)],
-            [
-                _fitted(rgb, 400)
-                for rgb in read_bare_photos(data, split) + read_facades(data, split)
-            ],
+            [_fitted(rgb, 400) for rgb in photos],
             [_fitted(rgba, 160) for rgba in plants],
         )
 
