@@ -74,13 +74,14 @@ def definitions(field: Field) -> list[Definition]:
     else:
         definition = _setting(field)
     definition.setHelp(escape(tr(field.help), quote=False))
-    if field.advanced:
-        definition.setFlags(definition.flags() | Definition.Flag.FlagAdvanced)
-    if not field.takes_folder:
-        return [definition]
-    label = tr("And a folder") if field.many else tr("Or a folder, used instead")
-    folder = QgsProcessingParameterFile.Behavior.Folder
-    return [definition, QgsProcessingParameterFile(field.folder_key, label, folder, optional=True)]
+    made = [definition]
+    if field.takes_folder:
+        label = tr("And a folder") if field.many else tr("Or a folder, used instead")
+        folder = QgsProcessingParameterFile.Behavior.Folder
+        made.append(QgsProcessingParameterFile(field.folder_key, label, folder, optional=True))
+    for one in made if field.advanced else ():
+        one.setFlags(one.flags() | Definition.Flag.FlagAdvanced)
+    return made
 
 
 def _destination(field: Field) -> Definition:

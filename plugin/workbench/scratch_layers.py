@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from qgis.core import QgsFeature, QgsGeometry, QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QTimer
 
 from ..layers import show_on_top
 
@@ -36,7 +38,7 @@ def polygon_layer(
 
 def take_role(role: str, layer: QgsMapLayer) -> None:
     """The layer that had it before leaves the project."""
-    withdraw(role)
+    QgsProject.instance().removeMapLayers(_holders(role))
     layer.setCustomProperty(ROLE, role)
 
 
@@ -46,7 +48,10 @@ def show_as(role: str, layer: QgsVectorLayer) -> None:
 
 
 def withdraw(role: str) -> None:
-    project = QgsProject.instance()
-    project.removeMapLayers(
-        [name for name, layer in project.mapLayers().items() if layer.customProperty(ROLE) == role]
-    )
+    """In a moment: QGIS crashes if a layer is removed while it is removing that layer itself."""
+    QTimer.singleShot(0, partial(QgsProject.instance().removeMapLayers, _holders(role)))
+
+
+def _holders(role: str) -> list[str]:
+    layers = QgsProject.instance().mapLayers()
+    return [name for name, layer in layers.items() if layer.customProperty(ROLE) == role]

@@ -6,15 +6,11 @@ from functools import partial
 from typing import Any
 
 from qgis.core import (
-    QgsColorRampShader,
     QgsProcessing,
     QgsProject,
     QgsRasterLayer,
-    QgsRasterShader,
-    QgsSingleBandPseudoColorRenderer,
 )
 from qgis.PyQt.QtCore import QObject
-from qgis.PyQt.QtGui import QColor
 
 from ..engine_link import installation
 from ..engine_link.errors import EngineError
@@ -27,8 +23,7 @@ from .status import Status
 
 EXTRA = "train"
 ROLE = "heat"
-# Where the model took no notice, the wall shows through.
-RAMP = ((0.1, "#002b0b57"), (0.35, "#6e8a226a"), (0.7, "#aaf3771a"), (1, "#c8fcffa4"))
+HOW_TO_READ = "The brighter a place, the more it made the model say so. W hides the colours."
 
 
 class Why(QObject):
@@ -53,6 +48,8 @@ class Why(QObject):
         if self._shown:
             self._shown = False
             withdraw(ROLE)
+            if self._status.message.text() == tr(HOW_TO_READ):
+                self._status.say("")
 
     def _explain(self) -> None:
         survey, feature = self._review.survey, self._review.feature
@@ -74,22 +71,11 @@ class Why(QObject):
         feature = self._review.feature
         if feature is None or feature["id"] != defect:
             return
-        options = QgsRasterLayer.LayerOptions(False)
+        options = QgsRasterLayer.LayerOptions()
         options.skipCrsValidation = True
         layer = QgsRasterLayer(outputs["OUTPUT"], tr("Why"), "gdal", options)
-        layer.setRenderer(_renderer(layer))
         take_role(ROLE, layer)
         show_above_images(QgsProject.instance(), layer)
         self._shown = True
         if not self._status.message.text():
-            self._status.say(
-                tr("The brighter a place, the more it made the model say so. W hides the colours.")
-            )
-
-
-def _renderer(layer: QgsRasterLayer) -> QgsSingleBandPseudoColorRenderer:
-    ramp, shader = QgsColorRampShader(0, 1), QgsRasterShader(0, 1)
-    ramp.setColorRampItemList([ramp.ColorRampItem(at, QColor(colour)) for at, colour in RAMP])
-    ramp.setSourceColorRamp(ramp.createColorRamp())
-    shader.setRasterShaderFunction(ramp)
-    return QgsSingleBandPseudoColorRenderer(layer.dataProvider(), 1, shader)
+            self._status.say(tr(HOW_TO_READ))

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import tostring
 
 import numpy as np
 import rasterio
@@ -15,10 +14,9 @@ from lithoscope.clouds.surface_map import Patch
 from lithoscope.clouds.tree import in_batches
 from lithoscope.frames.frame import Floats
 from lithoscope.frames.placing import map_system
+from lithoscope.survey import ramps
 from lithoscope.survey.geopackage import GeoPackage
 from lithoscope.survey.results import DEVIATION_SHADES, shaded_style, store_layer
-from lithoscope.survey.styles import OLDEST_QGIS
-from lithoscope.survey.symbols import element
 from lithoscope.tables.writing import Sheet
 
 LOSS, GAIN = (shade.colour for shade in DEVIATION_SHADES)
@@ -43,27 +41,19 @@ def ramp_limit(distances: Floats) -> float:
     return float(f"{max(np.nanquantile(np.abs(distances), 0.998), 1e-4):.2g}")
 
 
-def _shader(limit: float) -> Any:
-    items = [
-        element("item", value=value, color=colour, alpha=255, label=f"{1000 * value:+.4g} mm")
+def _stops(limit: float) -> list[ramps.Stop]:
+    return [
+        ramps.Stop(value, colour, f"{1000 * value:+.4g} mm")
         for value, colour in zip(np.linspace(-limit, limit, 5).tolist(), RAMP, strict=True)
     ]
-    span = {"minimumValue": -limit, "maximumValue": limit}
-    return element("colorrampshader", items, colorRampType="INTERPOLATED", clip=0, **span)
 
 
 def raster_style(limit: float) -> str:
-    span = {"classificationMin": -limit, "classificationMax": limit}
-    shader = element("rastershader", [_shader(limit)])
-    renderer = element("rasterrenderer", [shader], type="singlebandpseudocolor", band=1, **span)
-    root = element("qgis", [element("pipe", [renderer])], version=OLDEST_QGIS)
-    return tostring(root, encoding="unicode")
+    return ramps.raster_style(_stops(limit))
 
 
 def cloud_style(limit: float) -> str:
-    span = {"min": -limit, "max": limit, "attribute": "distance"}
-    renderer = element("renderer", [_shader(limit)], type="ramp", **span)
-    return tostring(element("qgis", [renderer], version=OLDEST_QGIS), encoding="unicode")
+    return ramps.cloud_style(_stops(limit), "distance")
 
 
 def write_raster(path: Path, check: Check) -> None:

@@ -25,10 +25,18 @@ from lithoscope.inference.tiling import Box, tile_grid, zoom_for
 from lithoscope.networks.loading import is_paper_network
 from lithoscope.packs.manifest import Pack
 from lithoscope.storage import staged_file
+from lithoscope.survey.ramps import Stop, raster_style
 
 MOST_PIXELS = 70_000_000
 # What is shown around one defect, in the model's pixels.
 CONTEXT_PX = 48
+# Where the model took no notice, the wall shows through.
+RAMP = (
+    Stop(0.1, "#2b0b57", "0.1", alpha=0),
+    Stop(0.35, "#8a226a", "0.35", alpha=110),
+    Stop(0.7, "#f3771a", "0.7", alpha=170),
+    Stop(1, "#fcffa4", "1", alpha=200),
+)
 
 
 class Subject(Protocol):
@@ -122,9 +130,11 @@ def write_heat(path: Path, image: Orthophoto, box: Box, heat: Heat, description:
     with (
         warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         MemoryFile() as memory,
+        staged_file(path.with_suffix(".qml")) as style,
         staged_file(path) as draft,
     ):
         with memory.open(nodata=np.nan, **layout, **size, **placing) as raster:
             raster.write(heat, 1)
             raster.descriptions = (description,)
         draft.write_bytes(memory.read())
+        style.write_text(raster_style(RAMP), "utf-8")

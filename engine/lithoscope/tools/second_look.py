@@ -27,7 +27,7 @@ class SecondLookResult:
 
 @tool("Second look at labels", group="Models")
 def second_look(
-    source: Annotated[Path, About("Labelled folder", "All its splits are read.", kind="source")],
+    source: Annotated[Path, About("Labelled folder", "All its splits are read.", kind="folder")],
     *,
     output: Annotated[
         Path, About("Second look", "The folder to write.", kind="folder", written=True)
