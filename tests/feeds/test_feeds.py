@@ -6,27 +6,33 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import pypdfium2
 import pytest
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
 from PIL import Image
 
 import lithoscope
+from boxed import box, save_boxes
 from lithoscope import LithoscopeError
+from lithoscope.change.alerts import Alert
 from lithoscope.feeds import watching
+from lithoscope.feeds.alerting import Landmark, raised
 from lithoscope.survey.reading import read_survey
-from synthetic import RED, wall
+from synthetic import RED, wall, write_image
 
 FIRST, SECOND = (20, 20, 80, 60), (120, 90, 170, 140)
 
 
-def view(*losses):
-    rgb = wall(160, 240)
+def view(*losses, grain=0):
+    rgb = wall(160, 240) + np.random.default_rng(0).integers(0, grain + 1, (160, 240, 1), np.uint8)
     for left, top, right, bottom in losses:
         rgb[top:bottom, left:right] = RED
     return rgb
 
 
-def encoded(*losses, kind="PNG"):
-    Image.fromarray(view(*losses)).save(buffer := io.BytesIO(), kind, quality=95)
+def encoded(*losses, kind="PNG", grain=0):
+    Image.fromarray(view(*losses, grain=grain)).save(buffer := io.BytesIO(), kind, quality=95)
     return buffer.getvalue()
 
 
@@ -93,6 +99,23 @@ def test_a_pdfs_photos_keep_their_pixels(tmp_path, detect, dpi):
     assert alerts(result) == [("a_page001.png", "Large loss, by its box")]
 
 
+@pytest.mark.parametrize("scanned", [False, True])
+def test_a_pdfs_paper_and_print_are_not_seen(tmp_path, detect, scanned):
+    with PdfPages(path := tmp_path / "a.pdf") as document:
+        for photos in (1, 0):
+            page = Figure((420 / 72, 600 / 72), dpi=144)
+            page.text(0.1, 0.8, "The north wall was inspected in May.\n" * 3, size=7)
+            if photos:
+                page.figimage(view(FIRST), 200, 440)
+            document.savefig(page, dpi=144)
+    if scanned:
+        first, second = (page.render(2).to_pil() for page in pypdfium2.PdfDocument(path))
+        first.save(path := tmp_path / "scan.pdf", save_all=True, append_images=[second])
+    (survey,) = map(read_survey, detect(path).surveys)
+    assert survey.grid.to_pixels(survey.seen()).bounds == pytest.approx((200, 600, 440, 760), abs=1)
+    assert [one.key for one in survey.defects] == ["loss"]
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.pdf"])
 def test_a_file_that_cannot_be_read_leaves_nothing(tmp_path, detect, name):
     (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(2000))
@@ -108,6 +131,7 @@ def test_a_watch_waits_for_whole_files_and_outlives_bad_ones(watch, kind):
         1: (name, whole[:100]),
         2: (name, whole[: -len(whole) // 5]),
         3: ("bad.jpg", b"no picture"),
+        6: (name, whole[: -len(whole) // 5] + bytes(5000)),
         10: (name, whole),
         11: ("notes.txt", b""),
     }
@@ -125,6 +149,40 @@ def test_a_stopped_watch_goes_on_where_it_was(watch, tmp_path):
     result = watch(events, **inside)
     assert (result.done_before, result.alert_count, survey.read_bytes()) == (1, 1, stored)
     assert [picture for picture, _ in alerts(result)] == ["a.png", "c.png"]
+
+
+def shots(*pictures):
+    return {1 + 4 * at: (f"{at}.png", encoded(*one, grain=40)) for at, one in enumerate(pictures)}
+
+
+def test_a_defect_is_reported_when_it_is_large_enough_and_when_it_grows_again(watch):
+    seedling, regrown = (120, 90, 140, 110), (20, 20, 55, 60)
+    result = watch(
+        shots([FIRST, seedling], [FIRST, SECOND], [SECOND], [regrown], [regrown, SECOND])
+    )
+    assert [picture for picture, _ in alerts(result)] == ["0.png", "1.png", "3.png"]
+
+
+def test_rules_for_growth_alone_raise_alerts(watch, tmp_path):
+    rules = tmp_path / "rules.csv"
+    rules.write_text("change,measure,at least,alert\ngrown,delta_px,1000,Grown\n")
+    result = watch(shots(*([(20, 20, right, 60)] for right in (80, 95, 110))), alerts=rules)
+    assert alerts(result) == [("2.png", "Grown, by its box")]
+
+
+def test_what_a_model_misses_for_a_while_is_not_reported_again(tmp_path):
+    picture = write_image(tmp_path / "a.tif", wall(160, 240))
+    landmarks, counts = [], []
+    for at, corners in enumerate([FIRST, SECOND, FIRST, SECOND]):
+        save_boxes(
+            path := tmp_path / f"{at}.gpkg", picture, [box("plant", *corners)], model=str(at)
+        )
+        rows, told = raised(
+            survey := read_survey(path), landmarks, [Alert("", "new", "area_px", 1, "")]
+        )
+        landmarks[:0] = [Landmark(survey, told)] * (told is not None)
+        counts.append(len(rows))
+    assert counts == [1, 1, 0, 0]
 
 
 def test_a_camera_that_overwrites_one_name_loses_no_survey(watch):

@@ -11,12 +11,14 @@ from lithoscope.storage import cannot_write
 
 FILE = ".feed.sqlite"
 TABLE = """CREATE TABLE IF NOT EXISTS pictures (name TEXT, source TEXT, stamp TEXT, sha256 TEXT,
-    settings TEXT, survey TEXT, alerts TEXT, PRIMARY KEY (name, sha256))"""
-INDEX = "CREATE INDEX IF NOT EXISTS alerted ON pictures (source) WHERE alerts != '[]'"
+    settings TEXT, survey TEXT, alerts TEXT, told TEXT, PRIMARY KEY (name, sha256))"""
+INDEX = "CREATE INDEX IF NOT EXISTS landmarks ON pictures (source) WHERE told != 'null'"
+LANDMARKS = """SELECT survey, told FROM pictures WHERE source = ? AND told != 'null'
+    AND settings = ? ORDER BY rowid DESC LIMIT ?"""
 
 
 class Entry(NamedTuple):
-    """`source` is the camera's subfolder, the video or the PDF. `survey` is within the output."""
+    """`source` is the camera's subfolder, the video or the page. `survey` is within the output."""
 
     name: str
     source: str
@@ -34,23 +36,21 @@ class Ledger:
 
     def versions(self, name: str) -> list[Entry]:
         """Some cameras write every picture under one name."""
-        return self._entries("name = ?", name)
+        rows = self._execute("SELECT * FROM pictures WHERE name = ?", [name])
+        return [Entry(*row[: len(Entry._fields)]) for row in rows]
 
-    def last_alerted(self, source: str, settings: str) -> Entry | None:
-        where = "source = ? AND alerts != '[]' AND settings = ? ORDER BY rowid DESC LIMIT 1"
-        return next(iter(self._entries(where, source, settings)), None)
+    def landmarks(self, source: str, settings: str, most: int) -> list[tuple[str, set[str]]]:
+        """The latest first: each one's survey, and its defects that have raised an alert."""
+        rows = self._execute(LANDMARKS, [source, settings, most])
+        return [(survey, set(json.loads(told))) for survey, told in rows]
 
-    def add(self, entry: Entry, alerts: Sequence[dict[str, Any]]) -> None:
-        query = "INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?)"
-        self._execute(query, [*entry, json.dumps(alerts)])
+    def add(self, entry: Entry, alerts: Sequence[dict[str, Any]], told: list[str] | None) -> None:
+        query = "INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+        self._execute(query, [*entry, json.dumps(alerts), json.dumps(told)])
 
     def alerts(self) -> list[dict[str, Any]]:
         rows = self._execute("SELECT alerts FROM pictures WHERE alerts != '[]' ORDER BY rowid")
         return [alert for (alerts,) in rows for alert in json.loads(alerts)]
-
-    def _entries(self, where: str, *values: str) -> list[Entry]:
-        rows = self._execute("SELECT * FROM pictures WHERE " + where, values)  # nosec B608
-        return [Entry(*row[:-1]) for row in rows]
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A video's frames and a PDF's pages, saved as pictures, so that their surveys can be reviewed."""
 
-import math
+import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,12 +11,12 @@ import pypdfium2
 
 from lithoscope import progress
 from lithoscope.errors import LithoscopeError
+from lithoscope.feeds.pages import photos_on
 from lithoscope.storage import staged_file
 
-POINTS_PER_INCH, PLAIN_DPI = 72, 200
-MOST_PAGE_PIXELS = 100_000_000
-# A smaller picture on a page is a logo or a stamp.
-PHOTO_SHARE = 0.05
+# What cannot be read gets our message, without FFmpeg's beside it.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
 
 
 def frames_of(video: Path, folder: Path, every: float) -> Iterator[Path]:
@@ -44,36 +44,25 @@ def frames_of(video: Path, folder: Path, every: float) -> Iterator[Path]:
 
 
 def pages_of(pdf: Path, folder: Path) -> Iterator[Path]:
+    """Those that have a photo."""
+    given = 0
     try:
         with closing(pypdfium2.PdfDocument(pdf)) as document:
             for index, page in enumerate(document):
                 with closing(page):
-                    bgr = page.render(_scale_of(page)).to_numpy()[..., :3].copy()
+                    bgra = photos_on(page)
+                if bgra is None:
+                    progress.warn(f"Page {index + 1} has no photo, and is passed over.")
+                    continue
+                given += 1
                 with progress.step(index / len(document), (index + 1) / len(document)):
-                    yield _saved(bgr, folder / f"{pdf.stem}_page{index + 1:03}.png")
+                    yield _saved(bgra, folder / f"{pdf.stem}_page{index + 1:03}.png")
     except pypdfium2.PdfiumError as error:
         raise LithoscopeError(
             f"{pdf} cannot be read as a PDF ({error}). Save it again, without a password."
         ) from error
-
-
-def _scale_of(page: Any) -> float:
-    """Pixels to a point: those of the page's largest photo, so that its pixel size still holds."""
-    area, photos = math.prod(page.get_size()), []
-    for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
-        covered, form = _stretch(image), image.container
-        while form:
-            covered, form = covered * _stretch(form), form.container
-        if covered >= PHOTO_SHARE * area:
-            photos.append((covered, math.sqrt(math.prod(image.get_px_size()) / covered)))
-    scale = max(photos)[1] if photos else PLAIN_DPI / POINTS_PER_INCH
-    # A page's size is rounded up, and must not gain a pixel by a rounding error.
-    return min(scale, math.sqrt(MOST_PAGE_PIXELS / area)) * (1 - 1e-6)
-
-
-def _stretch(part: Any) -> float:
-    matrix = part.get_matrix()
-    return abs(matrix.a * matrix.d - matrix.b * matrix.c)
+    if not given:
+        raise LithoscopeError(f"{pdf} has no photo. To map a page as it is, save it as a picture.")
 
 
 def _saved(bgr: Any, path: Path) -> Path:

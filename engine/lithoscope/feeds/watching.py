@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lithoscope import progress
+from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.orthophoto import SUFFIXES
 
 # A file that has not changed for this long is taken to be whole. Network drives report no events.
@@ -16,10 +17,10 @@ SETTLE_SECONDS = 2.0
 Stamp = tuple[int, int]
 
 
-def arrivals(folder: Path, apart: list[Path], idle_seconds: float | None) -> Iterator[Path]:
+def arrivals(folder: Path, apart: list[Path], idle_seconds: float | None) -> Iterator[Path | None]:
     """Oldest first, and again if one is rewritten. The subfolders `apart` are passed over.
 
-    It ends only when nothing has arrived for `idle_seconds`.
+    None comes before each pause. It ends only when nothing has arrived for `idle_seconds`.
     """
     given: dict[Path, Stamp] = {}
     waiting: dict[Path, tuple[Stamp, float]] = {}
@@ -33,6 +34,8 @@ def arrivals(folder: Path, apart: list[Path], idle_seconds: float | None) -> Ite
             for path in _pictures(folder, {one.resolve() for one in apart})
             if (stamp := stamp_of(path)) and given.get(path) != stamp
         }
+        # A folder of many thousand pictures is looked through less often.
+        pause = max(SETTLE_SECONDS / 2, 10 * (time.monotonic() - now))
         for path in sorted(waiting, key=lambda path: (waiting[path][0], path)):
             stamp, since = waiting[path]
             if now - since >= SETTLE_SECONDS and stamp_of(path) == stamp:
@@ -42,7 +45,8 @@ def arrivals(folder: Path, apart: list[Path], idle_seconds: float | None) -> Ite
             active = time.monotonic()
         elif idle_seconds is not None and now - active >= idle_seconds:
             return
-        time.sleep(SETTLE_SECONDS / 2)
+        yield None
+        time.sleep(pause)
 
 
 def stamp_of(path: Path) -> Stamp | None:
@@ -51,6 +55,14 @@ def stamp_of(path: Path) -> Stamp | None:
         status = path.stat()
         return status.st_mtime_ns, status.st_size
     return None
+
+
+def check_filled(picture: Path) -> None:
+    """Windows gives a copy its full size first, and a JPEG's zeros decode without a complaint."""
+    if picture.suffix.lower() in (".jpg", ".jpeg"):
+        content = picture.read_bytes()
+        if content.endswith(bytes(4096)) and b"\xff\xd9" not in content.rstrip(b"\0")[-4096:]:
+            raise LithoscopeError(f"{picture} is only partly written. Copy it again.")
 
 
 def _pictures(folder: Path, apart: set[Path]) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """What `detect` adds for a video, a PDF or a watched folder: its options, checks and result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -120,6 +121,7 @@ class Feeding:
         source, rules = self.source, load_alerts(self.alerts)
         output, masks = _folder(output), mask and _folder(mask)
         written = list(filter(None, (output, masks)))
+        pictures: Iterator[Path | None]
         if self.watch:
             if any(source.resolve().is_relative_to(one.resolve()) for one in written):
                 raise LithoscopeError(

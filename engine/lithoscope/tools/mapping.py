@@ -40,7 +40,8 @@ class MappingResult:
             lines.append(f"Kept as reviewed: {self.kept}")
         if self.failed:
             lines.append(f"Failed: {', '.join(self.failed)}")
-        where = f"{len(self.surveys)} surveys in" if self.output.is_dir() else "Survey:"
+        several = f"{len(self.surveys)} survey{'s' * (len(self.surveys) != 1)} in"
+        where = several if self.output.is_dir() else "Survey:"
         return "\n".join([*lines, f"{where} {self.output}"])
 
 
