@@ -1,6 +1,7 @@
 """A box is counted, and never taken for a damaged area, wherever the survey goes."""
 
 import csv
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from ifcopenshell.util.element import get_psets
 
 import lithoscope
 from boxed import box, save_boxes
+from lithoscope.change.methods import differences
+from lithoscope.packs.loading import load_pack
+from lithoscope.storage import checksum
 from lithoscope.survey.defects import multipolygons
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.survey.reading import read_survey
@@ -208,3 +212,21 @@ def test_boxes_change_one_by_one_and_only_where_the_wall_did(tmp_path):
     changes = ["new", "unchanged", "grown", "unchanged", "new"]
     assert [(row["change"], row["drawn_as"]) for row in rows] == [(one, "box") for one in changes]
     assert result.alerts == {"New plant, by its box": 1, "New crack, by its box": 1}
+
+
+def test_the_report_credits_each_class_to_its_model(tmp_path, mixed):
+    page = lithoscope.report(mixed, output=tmp_path / "r.html", most_sheets=0).output
+    text = " ".join(re.sub("<[^>]*>", " ", page.read_text("utf-8")).split())
+    assert "Model 1 looked for crack, detachment or missing part Model 2" in text
+    assert "Model 2 looked for plant, as boxes" in text
+
+
+def test_the_starter_is_one_model_in_both_of_its_files(tmp_path, picture):
+    """If the starter gets other weights, name here the last file that had these."""
+    released = "f7ace729ddd32606dce03a38f4dc67962033bd43931299723a917c01481c8422"
+    today = checksum(load_pack(None).network_file)
+    for name, sha256 in (("a", released), ("b", today), ("c", "0" * 64)):
+        save_boxes(tmp_path / f"{name}.gpkg", picture, BOXES, model="starter", model_sha256=sha256)
+    first, *others = (read_survey(tmp_path / f"{name}.gpkg") for name in "abc")
+    told = [differences(first, other) for other in others]
+    assert told == [[], [f"model file {today[:12]}, then 000000000000"]]

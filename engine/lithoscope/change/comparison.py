@@ -13,6 +13,7 @@ from lithoscope import progress
 from lithoscope.change import registration
 from lithoscope.change.evidence import Images
 from lithoscope.change.matching import Fate, Judge, Side
+from lithoscope.change.methods import differences
 from lithoscope.change.registration import Registration
 from lithoscope.errors import LithoscopeError
 from lithoscope.imagery.grid import Grid
@@ -84,16 +85,9 @@ def first_sight(survey: Survey) -> list[dict[str, Any]]:
     return [_row(Fate("new", one.key, nothing, Side.of([one])), survey.grid) for one in defects]
 
 
-def model_of(survey: Survey) -> tuple[str | None, ...]:
-    """Whatever decides what a model draws on given pixels."""
-    run = survey.runs[-1]
-    settings = (str(run.parameters.get(name)) for name in ("fast", "sensitivity", "shapes"))
-    return (run.model, run.model_sha256, *settings)
-
-
 def _same_run(before: Survey, after: Survey) -> bool:
     same_image = before.runs[-1].image_sha256 == after.runs[-1].image_sha256
-    return same_image and model_of(before) == model_of(after)
+    return same_image and not differences(before, after)
 
 
 def _image(survey: Survey, stack: ExitStack) -> Orthophoto | None:

@@ -15,6 +15,7 @@ from lithoscope.quantities.summary import Summary
 from lithoscope.reports.document import Document, figure, money
 from lithoscope.survey.defects import BOX
 from lithoscope.survey.reading import Survey, image_of
+from lithoscope.survey.taxonomy import Taxonomy
 from lithoscope.survey.totals import BOXES_ARE_NOT_DAMAGE
 
 MOST_PLANS, MOST_UNITS = 12, 15
@@ -198,20 +199,32 @@ def add_method(document: Document, summary: Summary) -> None:
         run, statuses = survey.runs[-1], Counter(one.status for one in survey.defects)
         size = survey.grid.pixel_size_mm
         scale = f", {figure(size, 'mm')} a pixel" if size else ""
-        looked = (summary.policy.taxonomy.describe(key).term.lower() for key in survey.classes)
         review = (
             f"{statuses['accepted']:,} accepted, {statuses['rejected']:,} rejected, "
             f"{statuses['manual']:,} drawn by hand, {statuses['predicted']:,} not reviewed"
         )
-        model = f"{run.model} ({(run.model_sha256 or 'no checksum')[:12]})"
         facts = {
             "Building": survey.building,
             "Survey date": survey.date,
             "Image": f"{run.image.name}, {run.grid.width:,} × {run.grid.height:,} px{scale}",
             "Image's SHA-256": run.image_sha256,
-            "Model": model + ", first stage only" * bool(run.parameters.get("fast")),
-            "Looked for": ", ".join(looked) + ", as boxes" * run.gives_boxes,
+            **_models(survey, summary.policy.taxonomy),
             "Review": review,
             "Mapped": f"{run.started[:10]}, with Lithoscope {run.versions.get('lithoscope', '')}",
         }
         document.facts(facts, title=survey.path.name)
+
+
+def _models(survey: Survey, taxonomy: Taxonomy) -> dict[str, str]:
+    """Each class is credited to the last run that looked for it."""
+    terms: dict[tuple[str, bool], list[str]] = {}
+    for key, run in survey.last_runs.items():
+        model = f"{run.model} ({(run.model_sha256 or 'no checksum')[:12]})"
+        model += ", first stage only" * bool(run.parameters.get("fast"))
+        terms.setdefault((model, run.gives_boxes), []).append(taxonomy.describe(key).term.lower())
+    facts = {}
+    for number, ((model, boxes), looked) in enumerate(terms.items(), 1):
+        name = f"Model {number}" if len(terms) > 1 else "Model"
+        facts[name] = model
+        facts[f"{name} looked for"] = ", ".join(looked) + ", as boxes" * boxes
+    return facts

@@ -69,6 +69,11 @@ class Survey:
         """The classes that some run looked for."""
         return list(dict.fromkeys(key for run in self.runs for key in run.classes))
 
+    @property
+    def last_runs(self) -> dict[str, Run]:
+        """For each class, the last run that looked for it."""
+        return {key: run for run in self.runs for key in run.classes}
+
     def seen(self, key: str | None = None) -> shapely.Geometry:
         """Where a class was looked for, or anything was."""
         looked = {run.run_id for run in self.runs if key in run.classes}

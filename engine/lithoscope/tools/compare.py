@@ -56,8 +56,9 @@ def compare(
     predictions counts only if the wall itself looks different there.
     """
     from lithoscope.change.alerts import alerts_for, load_alerts
-    from lithoscope.change.comparison import compare_surveys, model_of
+    from lithoscope.change.comparison import compare_surveys
     from lithoscope.change.matching import CHANGES
+    from lithoscope.change.methods import differences
     from lithoscope.change.writing import write_changes
     from lithoscope.survey.defects import BOX
     from lithoscope.survey.folders import check_replaceable
@@ -68,11 +69,10 @@ def compare(
     dates = [one.date for one in (earlier, later)]
     if dates[0] and dates[1] and dates[0] > dates[1]:
         progress.warn(f"{before.name} is dated after {after.name}. Are they the right way round?")
-    same_model = model_of(earlier) == model_of(later)
-    if not same_model:
+    if unlike := differences(earlier, later):
         progress.warn(
-            f"The surveys were made with different models or settings ({earlier.runs[-1].model} "
-            f"and {later.runs[-1].model}), so some differences may be the models' own."
+            f"The surveys were made with different models or settings ({'; '.join(unlike)}), "
+            "so some differences may be the models' own."
         )
     found = compare_surveys(earlier, later)
     if not found.checked_on_images:
@@ -87,7 +87,7 @@ def compare(
         alerts=dict(Counter(row["alert"] for row in found.rows if row["alert"])),
         alert_count=sum(bool(row["alert"]) for row in found.rows),
         registered_on=found.registration.by,
-        same_model=same_model,
+        same_model=not unlike,
         level_of_detection_px=float(found.level),
         level_of_detection_mm=size and float(size * found.level),
     )

@@ -33,7 +33,7 @@ class ExportIfcResult:
         if self.unrelated:
             some = ", ".join(self.unrelated[:10]) + ", …" * (len(self.unrelated) > 10)
             lines.append(f"On no element ({len(self.unrelated):,}): {some}")
-        lines += [f"{self.topics} topics: {self.bcf}"] * bool(self.bcf)
+        lines += [f"Topics ({self.topics}): {self.bcf}"] * bool(self.bcf)
         return "\n".join([*lines, f"Model: {self.output}"])
 
 

@@ -55,7 +55,7 @@
   <gmd:dataQualityInfo><gmd:DQ_DataQuality>
     <gmd:scope><gmd:DQ_Scope>{{ code("level", "MD_ScopeCode", "dataset") }}</gmd:DQ_Scope></gmd:scope>
     <gmd:lineage><gmd:LI_Lineage>
-      {{ text("statement", "Proposed by the model %s on the image %s. Accepted: %d. Drawn by hand: %d. Not reviewed: %d. Rejected and left out: %d." % (survey.runs[-1].model, survey.image.name, review.accepted, review.manual, review.predicted, review.rejected)) }}
+      {{ text("statement", "Proposed by the model %s on the image %s. Accepted: %d. Drawn by hand: %d. Not reviewed: %d. Rejected and left out: %d." % (survey.last_runs.values() | map(attribute="model") | map("string") | unique | join(" and "), survey.image.name, review.accepted, review.manual, review.predicted, review.rejected)) }}
     </gmd:LI_Lineage></gmd:lineage>
   </gmd:DQ_DataQuality></gmd:dataQualityInfo>
 </gmd:MD_Metadata>
