@@ -17,6 +17,10 @@ VERSION = "3.44"
 PREFIX = ROOT / ".qgis" / VERSION
 # Names the prefix of another QGIS to test with: the folder above its bin/.
 CHOICE = "LITHOSCOPE_TEST_QGIS"
+# Names Qt's platform. The window of QGIS 3.34 needs a clipboard, and so xcb and a display.
+PLATFORM = "LITHOSCOPE_TEST_PLATFORM"
+# The desktop build of OpenCV sets the last two to its own Qt when it is imported.
+NOT_INHERITED = ("LITHOSCOPE_PYTHON", "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR")
 INSTALL_WITH_RATTLER = """
 import asyncio, sys, rattler
 
@@ -45,8 +49,8 @@ class Qgis:
     def environment(self, profiles: Path) -> dict[str, str]:
         """For a QGIS without a screen, whose settings and plugins are in `profiles`."""
         variables = {
-            **{name: value for name, value in os.environ.items() if name != "LITHOSCOPE_PYTHON"},
-            "QT_QPA_PLATFORM": "offscreen",
+            **{name: value for name, value in os.environ.items() if name not in NOT_INHERITED},
+            "QT_QPA_PLATFORM": os.environ.get(PLATFORM, "offscreen"),
             # The application refuses to start without this variable, though it needs no screen.
             "DISPLAY": os.environ.get("DISPLAY", ""),
             "QGIS_CUSTOM_CONFIG_PATH": str(profiles),

@@ -67,7 +67,11 @@ def test_the_preview_follows_the_slider(dock, project):
     assert previewed() == 3
     dock.mapping.sensitivity.setValue(50)
     push(dock.mapping.preview)
-    assert not project.mapLayersByName("Preview")
+    wait_until(lambda: not project.mapLayersByName("Preview"), 5)
+    push(dock.mapping.preview)
+    previewed()
+    project.clear()
+    assert not dock.mapping.preview.isChecked()
 
 
 def test_review_from_the_keyboard_and_undo(page):
@@ -191,6 +195,28 @@ def test_review_teach_and_map_again(dock, project):
     assert stored(page, "SELECT model FROM runs") == [("starter",), ("wall_survey_model_1",)]
     assert "erosion" in stored(page, "SELECT classes FROM runs")[1][0]
     assert ("erosion", "manual") in rows(page, "class", "status")
+
+
+def test_why_colours_the_defect_in_hand_and_the_project_closes_on_it(dock, project):
+    def ask():
+        press("W")
+        settle(dock)
+        (heat,) = project.mapLayersByName("Why")
+        return heat
+
+    dock.mapping.model.choose(None)
+    dock.mapping.fast.setChecked(True)
+    push(dock.mapping.run)
+    settle(dock)
+    press("Right")
+    heat = ask()
+    assert heat.renderer().type() == "singlebandpseudocolor"
+    assert heat.extent().contains(dock.reviewing.review.feature.geometry().boundingBox())
+    press("W")
+    wait_until(lambda: not project.mapLayersByName("Why"), 5)
+    ask()
+    project.clear()
+    assert dock.reviewing is None and not dock.status.message.text()
 
 
 def test_a_detector_gives_boxes_that_are_reviewed_and_counted_as_boxes(dock, wall, tmp_path):
