@@ -50,7 +50,7 @@ def test_a_detector_by_class_and_grade(tmp_path, detector, orientation):
     assert result.page.read_text("utf-8").count("data:image/") == 4
 
 
-def test_a_box_in_a_coco_crowd_is_neither_right_nor_wrong(tmp_path, detector):
+def test_a_coco_file_is_scored_by_its_boxes_and_crowds(tmp_path, detector):
     folder = labelled(tmp_path / "set", [], painted=(0, 0, 0, 0))
     (folder / "a.json").unlink()
     marked = [([10, 10, 40, 30], 0), ([0, 90, 200, 70], 1)]
@@ -61,9 +61,10 @@ def test_a_box_in_a_coco_crowd_is_neither_right_nor_wrong(tmp_path, detector):
             {"image_id": 1, "category_id": 1, "bbox": at, "iscrowd": crowd} for at, crowd in marked
         ],
     }
+    document["annotations"][0]["segmentation"] = [[12, 12, 48, 12, 30, 38]]
     (folder / "coco.json").write_text(json.dumps(document))
     result = lithoscope.evaluate(folder, model=detector, output=tmp_path / "out")
-    assert (result.found, result.reference, result.right) == (2, 1, 1)
+    assert (result.found, result.reference, result.right, result.map50_95) == (2, 1, 1, 1)
     assert result.confusion.boxes == [[0, 1], [0, 1]]
 
 

@@ -1,5 +1,6 @@
 """Drawn labels in pixel coordinates, where (0, 0) is the top left corner of the first pixel."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -10,8 +11,12 @@ import shapely
 from affine import Affine
 from numpy.typing import ArrayLike, NDArray
 from rasterio import features
+from rasterio.errors import NotGeoreferencedWarning
 from shapely import affinity
 from shapely.geometry.base import BaseGeometry
+
+# rasterio hides this warning itself, but not reliably when several threads draw.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio.features")
 
 Mask = NDArray[np.bool_]
 Size = tuple[int, int]
@@ -27,7 +32,8 @@ IGNORE = "__ignore__"
 class Shape:
     """One labelled object. A box only bounds its object; a line or point is `width` wide.
 
-    A `crowd`, as in COCO, is many objects that were not labelled one by one.
+    A `crowd`, as in COCO, is many objects that were not labelled one by one. `stated_box` is
+    the box that the file gives beside an outline, by which COCO scores it.
     """
 
     class_name: str
@@ -36,6 +42,7 @@ class Shape:
     width: float = 0.0
     grade: str | None = None
     crowd: bool = False
+    stated_box: BaseGeometry | None = None
 
     @property
     def footprint(self) -> BaseGeometry:
@@ -46,7 +53,9 @@ class Shape:
 
     def moved(self, transform: Affine) -> Self:
         matrix = transform.to_shapely()
-        return replace(self, geometry=affinity.affine_transform(self.geometry, matrix))
+        stated = self.stated_box and affinity.affine_transform(self.stated_box, matrix)
+        geometry = affinity.affine_transform(self.geometry, matrix)
+        return replace(self, geometry=geometry, stated_box=stated)
 
 
 def area(class_name: str, *rings: ArrayLike) -> Shape:

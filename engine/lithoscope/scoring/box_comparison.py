@@ -38,7 +38,7 @@ class Marks:
     @classmethod
     def around(cls, shapes: Sequence[Shape], labels: Sequence[int], scores: Any = None) -> Self:
         return cls(
-            shapely.bounds([one.footprint for one in shapes]).reshape(-1, 4),
+            shapely.bounds([one.stated_box or one.footprint for one in shapes]).reshape(-1, 4),
             np.array(labels, np.intp),
             np.ones(len(shapes)) if scores is None else np.array(scores, float),
             np.array([level_of(str(one.grade)) or 0 for one in shapes], np.intp),

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
 from lithoscope.datasets import shapes
 from lithoscope.datasets.formats.drawing import Drawing, canvas_of
@@ -22,6 +24,8 @@ def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
             raise ValueError(f"category {category} is used but not listed")
         crowd = _id(entry.get("iscrowd")) in ("1", "True")
         shape = replace(_shape(names[category], entry), crowd=crowd)
+        if shape.kind != "box":
+            shape = replace(shape, stated_box=_stated_box(entry))
         by_picture[_id(entry["image_id"])].append(shape)
     if unlisted := by_picture.keys() - {_id(image["id"]) for image in document["images"]}:
         raise ValueError(f"image {min(unlisted)} is labelled but not listed")
@@ -61,8 +65,20 @@ def _shape(name: str, entry: dict[str, Any]) -> Shape:
     if outline and any(outline):
         rings = outline if isinstance(outline[0], list) else [outline]
         return shapes.area(name, *filter(None, rings))
+    return _box(name, entry)
+
+
+def _box(name: str, entry: dict[str, Any]) -> Shape:
     left, top, wide, tall = map(float, entry["bbox"])
     return shapes.box(name, [left, top, left + wide, top + tall])
+
+
+def _stated_box(entry: dict[str, Any]) -> BaseGeometry | None:
+    """Beside an outline, some tools leave it out or write zeros."""
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        if (box := _box("", entry).geometry).area:
+            return box
+    return None
 
 
 def decode_runs(runs: list[int], rows: int, columns: int) -> Mask:
