@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import onnx
+
 from lithoscope.detectors.crops import Crops, spare_workers
 from lithoscope.detectors.exams import calibrated, rankings, with_thresholds
 from lithoscope.detectors.loading import save_detector
 from lithoscope.detectors.objective import Pupil
 from lithoscope.detectors.pictures import BoxedPicture
 from lithoscope.packs.manifest import Pack
+from lithoscope.packs.writing import write_pack
 from lithoscope.scoring.box_scores import box_scores
 from lithoscope.scoring.scores import BoxScores
 from lithoscope.training.checkpoints import Checkpoint
@@ -43,10 +46,9 @@ class Course:
         size = CPU_BATCH if self.device == "cpu" else GPU_BATCH
         supply = partial(self.crops.batches, size=size, workers=spare_workers(self.device))
         take_course(STAGE, trainer, supply, self._examine, checkpoint, self.rounds, self.seed)
-        ranked = [
-            calibrated(one) for one in rankings(save_detector(detector, self.pack), self.held)
-        ]
-        save_detector(detector, with_thresholds(self.pack, ranked))
+        pack = save_detector(detector, self.pack)
+        ranked = [calibrated(one) for one in rankings(pack, self.held)]
+        write_pack(with_thresholds(pack, ranked), onnx.load(pack.network_file))
         return [box_scores([one]) for one in ranked]
 
     def _examine(self) -> float | None:
