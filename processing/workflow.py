@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
-from qgis.core import QgsProcessingModelAlgorithm
+from qgis.core import QgsProcessingContext, QgsProcessingFeedback, QgsProcessingModelAlgorithm
 
 
 def workflow_files() -> list[Path]:
@@ -24,6 +25,14 @@ class Workflow(QgsProcessingModelAlgorithm):
 
     def name(self) -> str:
         return self._file.stem
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        """QGIS 3.34 lists each output as a layer for no project, and then fails to load it."""
+        listed = context.layersToLoadOnCompletion().items()
+        context.setLayersToLoadOnCompletion({name: one for name, one in listed if one.project})
+        return {}
 
     def editable_copy(self) -> QgsProcessingModelAlgorithm:
         """It has no file, so it is saved among the user's models, which an upgrade leaves alone."""

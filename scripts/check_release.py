@@ -55,9 +55,13 @@ def offline(clone: Path, folder: Path) -> None:
 
 
 def extras(clone: Path, folder: Path) -> None:
-    """The heavy extras are added to an engine, and leave its OpenCV without windows."""
+    """A tool names the extra that it lacks, and the heavy ones leave OpenCV without windows."""
     profile = _profile(clone, folder)
     python = _algorithm(profile, "setup")["INTERPRETER"]
+    image = clone / "docs/pictures/sample.jpg"
+    spread = (f"INPUT={image}", "FAST=true", "SCHEDULER=local", f"OUTPUT={folder / 'a.gpkg'}")
+    refused = profile.process("run", "lithoscope:segment", "--", *spread)
+    require("EXTRAS=cluster" in refused.stdout + refused.stderr, "No extra is named.")
     _algorithm(profile, "setup", "EXTRAS=mmseg", "EXTRAS=yolo", "EXTRAS=cluster")
     record = json.loads((profile.home / "lithoscope/engine/lithoscope.json").read_bytes())
     wanted = {"base", "train", "mmseg", "yolo", "cluster"}
@@ -65,6 +69,7 @@ def extras(clone: Path, folder: Path) -> None:
     toolkit = subprocess.check_output([python, "-I", "-c", OPENCV_WINDOWS], text=True).strip()
     require(not toolkit, f"OpenCV is the build for {toolkit}.")
     require(_algorithm(profile, "doctor")["OK"], "doctor finds a fault.")
+    _algorithm(profile, "segment", *spread)
 
 
 def _install_and_map(package: str | Path, folder: Path) -> None:
