@@ -1,5 +1,6 @@
 """Labelled pictures of any format as pixels with boxes, at the scale that a detector learns at."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
@@ -8,12 +9,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lithoscope import progress
 from lithoscope.datasets.examples import Pixels
 from lithoscope.datasets.pictures import LabelledPicture
 
 # The grey with which YOLO fills what is not picture.
 BLANK = 114
-ALBUM_BYTES = 1_000_000_000
+ALBUM_BYTES = 600_000_000
+PIXELS_READ_A_DRAW = 200_000
 
 Corners = NDArray[np.float32]
 
@@ -62,14 +65,20 @@ def boxed(picture: LabelledPicture, keys: Sequence[str]) -> BoxedPicture:
 
 
 class Album:
-    """Pictures at their `zooms`. Those that do not fit in memory are read again each time."""
+    """Pictures at their `zooms`. If they do not all fit in memory they take turns, and one that is
+    there stands in for one that is not: reading a large photo costs as much as a whole step."""
 
     def __init__(
         self, pictures: Sequence[LabelledPicture], zooms: Sequence[float], keys: Sequence[str]
     ) -> None:
         self._pictures, self._zooms, self._keys = pictures, zooms, keys
         self._held: dict[int, BoxedPicture] = {}
-        self._room = ALBUM_BYTES
+        self._draws = size = 0
+        # Read now, so that worker processes share them.
+        for index in np.random.default_rng(0).permutation(len(pictures)).tolist():
+            if (size := size + self._read(index).rgb.nbytes) > ALBUM_BYTES:
+                break
+            progress.advance(max(len(self._held) / len(pictures), size / ALBUM_BYTES))
 
     def __len__(self) -> int:
         return len(self._pictures)
@@ -77,15 +86,13 @@ class Album:
     def __getitem__(self, index: int) -> BoxedPicture:
         if index in self._held:
             return self._held[index]
-        picture = boxed(self._pictures[index], self._keys).zoomed(self._zooms[index])
-        if picture.rgb.nbytes <= self._room:
-            self._held[index] = picture
-            self._room -= picture.rgb.nbytes
-        return picture
+        self._draws += 1
+        if self._draws * PIXELS_READ_A_DRAW < math.prod(self._pictures[index].size):
+            return list(self._held.values())[index % len(self._held)]
+        self._draws = 0
+        del self._held[next(iter(self._held))]
+        return self._read(index)
 
-    def fill(self) -> None:
-        """Read what fits now, so that worker processes share it."""
-        for index in range(len(self)):
-            self[index]
-            if index not in self._held:
-                break
+    def _read(self, index: int) -> BoxedPicture:
+        self._held[index] = boxed(self._pictures[index], self._keys).zoomed(self._zooms[index])
+        return self._held[index]

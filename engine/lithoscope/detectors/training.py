@@ -63,6 +63,11 @@ def train_detector(
         with progress.step(0.05, 0.97):
             scores = course.run(budget.left() * (1 - CLOSING_SHARE), budget.steps, checkpoint)
         by_class = dict(zip(pack.keys, scores, strict=True))
+        if missed := [key for key, one in by_class.items() if one.reference and not one.right]:
+            progress.warn(
+                f"The pack finds no {', '.join(missed)} on the validation pictures. "
+                "Train for longer, or add pictures."
+            )
         source = f"{start.name} and learning from {teacher.name}" if teacher else start.name
         write_card(
             pack,
@@ -104,7 +109,6 @@ def _course(
     detector = settings.start.detector(keys, method, framing.reduction)
     pupil = Pupil(detector, method, counts, teacher.teaching(detector, keys) if teacher else None)
     album = Album(learned, (zooms / framing.reduction).tolist(), keys)
-    album.fill()
     rng = np.random.default_rng(settings.seed)
     foregrounds = gather_foregrounds(album, rng) if method.grabcut else []
     pixels = min(MOST_EXAM_PIXELS, EXAM_PIXELS_A_SECOND * budget.seconds * framing.reduction**2)
