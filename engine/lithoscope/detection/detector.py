@@ -24,6 +24,8 @@ LARGEST_STRIDE = 2 * STRIDE
 MOST_CANDIDATES = 10_000
 # An end-to-end network has chosen already, and may only name one object by two labels.
 SAME_BOX_IOU = 0.8
+# It also fails on a picture with fewer candidates than the boxes that it lists.
+LEAST_END_TO_END_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class Detector:
         """The boxes that score at least their class's threshold."""
         pack = self.pack
         step = math.gcd(pack.tile_size, LARGEST_STRIDE) if pack.tile_size % STRIDE == 0 else STRIDE
+        least = min(pack.tile_size, LEAST_END_TO_END_SIDE) * pack.layout.startswith(END_TO_END)
         height, width = pack.fixed_shape or (
-            math.ceil(max(tile.shape[axis] for tile in tiles) / step) * step for axis in (0, 1)
+            math.ceil(max(least, *(tile.shape[axis] for tile in tiles)) / step) * step
+            for axis in (0, 1)
         )
         batch = normalise([_padded(tile, height, width) for tile in tiles], pack, height, width)
         if pack.layout.endswith(WITH_MASKS) and isinstance(self.runtime, OnnxRuntime):
