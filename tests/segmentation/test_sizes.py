@@ -67,6 +67,29 @@ def test_a_run_past_a_limit_is_refused_and_leaves_nothing(
     assert list(tmp_path.iterdir()) == [image]
 
 
+def test_noise_is_refused_long_before_it_reaches_the_limit(tmp_path, colour_model, monkeypatch):
+    mask, image = noisy(tmp_path, 0.5)
+    steps = len(runs_of(mask, Box(0, 0, 500, 300)))
+    monkeypatch.setattr(findings, "MOST_NOISE_RUNS", int(0.9 * steps))
+    reached = []
+    monkeypatch.setattr(lithoscope.progress, "advance", reached.append)
+    with pytest.raises(lithoscope.LithoscopeError, match="are noise"):
+        lithoscope.segment(image, output=tmp_path / "s.gpkg", model=colour_model)
+    assert max(reached) < 0.5
+
+
+def test_speckle_has_no_centre_line_and_a_fine_net_of_cracks_has():
+    extent, net = Box(0, 0, 512, 512), np.zeros((512, 512), bool)
+    net[::20] = net[:, ::20] = True
+    for mask, is_line in ((np.random.default_rng(0).random(net.shape) < 0.6, False), (net, True)):
+        assembler = assembly.Assembler(
+            extent, 0, PackClass("crack", min_area_px=99, linear=True), 1
+        )
+        (whole,) = assembler.add(extent, runs_of(mask, extent))
+        assert len(whole.runs) > assembly.SPECKLE_RUNS
+        assert set(whole.lines) == {is_line}
+
+
 def test_a_crack_as_large_as_the_wall_is_one_defect_without_a_line(tmp_path, colour_model):
     image = write_image(tmp_path / "wall.tif", np.full((900, 1100, 3), DARK, np.uint8))
     result = lithoscope.segment(image, output=tmp_path / "s.gpkg", model=colour_model)

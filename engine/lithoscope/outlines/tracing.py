@@ -15,6 +15,19 @@ def trace(runs: Runs, group: Indices, piece: Indices) -> NDArray[np.object_]:
     """One MultiPolygon in (column, row) for each group, with one polygon for each of its pieces."""
     if not len(runs):
         return np.empty(0, object)
+    corners, ring = _corners(runs, group, piece)
+    new_ring = _changes(ring)
+    ring_runs = ring[new_ring] // 2
+    new_piece = _changes(piece[ring_runs])
+    new_group = _changes(group[ring_runs[new_piece]])
+    # Each step copies the last, which one name lets go at once.
+    shapes = shapely.linearrings(corners, indices=np.repeat(np.cumsum(new_ring) - 1, 2))
+    shapes = shapely.polygons(shapes, indices=np.cumsum(new_piece) - 1)
+    return shapely.multipolygons(shapes, indices=np.cumsum(new_group) - 1)
+
+
+def _corners(runs: Runs, group: Indices, piece: Indices) -> tuple[NDArray[np.float64], Indices]:
+    """The rings' corners in order, and for each pair of them its ring's first side."""
     sides = np.stack([runs.start, runs.stop], axis=1).ravel()
     following = _following(sides, piece)
     # Left sides are walked downwards and right sides upwards.
@@ -26,16 +39,8 @@ def trace(runs: Runs, group: Indices, piece: Indices) -> NDArray[np.object_]:
     turning = np.flatnonzero(turns)
     owner = ring[turning] // 2
     turning = turning[np.lexsort((-remaining[turning], ring[turning], piece[owner], group[owner]))]
-    corners = np.stack([x[turning], y[turning], x[following[turning]], y[turning]], axis=1)
-    new_ring = _changes(ring[turning])
-    rings = shapely.linearrings(
-        corners.reshape(-1, 2).astype(float), indices=np.repeat(np.cumsum(new_ring) - 1, 2)
-    )
-    ring_runs = turning[new_ring] // 2
-    new_piece = _changes(piece[ring_runs])
-    polygons = shapely.polygons(rings, indices=np.cumsum(new_piece) - 1)
-    new_group = _changes(group[ring_runs[new_piece]])
-    return shapely.multipolygons(polygons, indices=np.cumsum(new_group) - 1)
+    corners = [x[turning], y[turning], x[following[turning]], y[turning]]
+    return np.stack(corners, axis=1, dtype=float).reshape(-1, 2), ring[turning]
 
 
 def outline_of(runs: Runs) -> shapely.MultiPolygon:

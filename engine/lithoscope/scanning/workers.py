@@ -16,7 +16,6 @@ from lithoscope.threads import thread_pool
 MOST_THREADS = 16
 # Up to this many threads, one decoder keeps up.
 ONE_READER_SERVES = 4
-MOST_HEAVY = 2
 
 Value = TypeVar("Value")
 Value_co = TypeVar("Value_co", covariant=True)
@@ -89,17 +88,12 @@ def local_workers(scanner: Scanner, model: Model) -> Iterator[Workers]:
 def in_order(tasks: Iterable[tuple[Pending[Value], bool]], workers: Workers) -> Iterator[Value]:
     """The results of tasks that start as they are drawn, with a bounded number under way.
 
-    Each comes with whether it is heavy, which is to say that it takes much memory.
+    Each comes with whether it is heavy: it takes so much memory that none may start beside it.
     """
-    waiting: deque[tuple[Pending[Value], bool]] = deque()
-    heavy = 0
-    for task in tasks:
+    waiting: deque[Pending[Value]] = deque()
+    for task, heavy in tasks:
         waiting.append(task)
-        heavy += task[1]
-        while waiting and (
-            heavy >= MOST_HEAVY or len(waiting) > workers.ahead or waiting[0][0].done()
-        ):
-            heavy -= waiting[0][1]
-            yield waiting.popleft()[0].result()
+        while waiting and (heavy or len(waiting) > workers.ahead or waiting[0].done()):
+            yield waiting.popleft().result()
     while waiting:
-        yield waiting.popleft()[0].result()
+        yield waiting.popleft().result()

@@ -21,6 +21,8 @@ MOST_NEW_CELLS = 60_000
 BATCH_RUNS = 12_000
 # What is this large, and fills this much of the squares that it touches, is no line.
 BLOT_PX, BLOT_SHARE, BLOT_SQUARE = 250_000, 0.3, 256
+# Nor is what has this many runs, and this many in each square that it touches.
+SPECKLE_RUNS, SPECKLE_RUNS_IN_SQUARE, SPECKLE_SQUARE = 10_000, 400, 64
 
 Flags = NDArray[np.bool_]
 
@@ -113,6 +115,10 @@ def _are_lines(runs: Runs, group: Indices, area: NDArray[np.float64]) -> Flags:
     for one in np.flatnonzero(area > BLOT_PX):
         squares = len(runs[group == one].cells(BLOT_SQUARE))
         lines[one] = area[one] < BLOT_SHARE * squares * BLOT_SQUARE**2
+    size = np.bincount(group)
+    for one in np.flatnonzero(lines & (size > SPECKLE_RUNS)):
+        squares = len(runs[group == one].cells(SPECKLE_SQUARE))
+        lines[one] = size[one] < SPECKLE_RUNS_IN_SQUARE * squares
     return lines
 
 

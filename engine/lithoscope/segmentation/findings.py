@@ -23,6 +23,8 @@ from lithoscope.survey.measuring import measured
 
 # Masks this busy would fill the disk with a survey that nobody could open.
 MOST_NOISE_RUNS, NOISE_PX_PER_RUN = 20_000_000, 20
+# After this share of those runs, the rest of the image is taken to go on as it began.
+NOISE_SAMPLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Masks:
                     painted[whole.channel].append(whole.runs)
                 kind = pack.classes[whole.channel]
                 task = workers.submit(traced, whole, kind, image.grid, image.data_extent)
-                yield task, len(whole.runs) > MOST_RUNS / 4
+                yield task, len(whole.runs) > MOST_RUNS / 2
 
         yield from in_order(tasks(), workers)
         if mask:
@@ -55,8 +57,9 @@ class Masks:
 
 def whole_defects(scan: Scan) -> Iterator[Whole]:
     scanner = scan.scanner
+    extent = scanner.image.data_extent
     assemblers = [
-        Assembler(scanner.image.data_extent, channel, kind, scanner.view.zoom)
+        Assembler(extent, channel, kind, scanner.view.zoom)
         for channel, kind in enumerate(scanner.pack.classes)
     ]
     steps = pixels = 0
@@ -67,11 +70,13 @@ def whole_defects(scan: Scan) -> Iterator[Whole]:
             runs, shades = class_found(scanned, channel)
             steps += len(runs)
             yield from assembler.add(core, runs, shades)
-        if steps > max(MOST_NOISE_RUNS, pixels / NOISE_PX_PER_RUN):
+        noisy = steps > max(NOISE_SAMPLE * MOST_NOISE_RUNS, pixels / NOISE_PX_PER_RUN)
+        if noisy and steps / pixels * extent.width * extent.height > MOST_NOISE_RUNS:
             raise LithoscopeError(
-                f"The model's masks on {scanner.image.path} are noise: their outlines have passed "
-                f"{MOST_NOISE_RUNS:,} steps, one to every {pixels // steps} pixels. Choose a model "
-                "that suits this wall, or lower the sensitivity."
+                f"The model's masks on {scanner.image.path} are noise: their outlines take a step "
+                f"to every {pixels / steps:.0f} pixels, and would pass the limit of "
+                f"{MOST_NOISE_RUNS:,} steps. Choose a model that suits this wall, lower the "
+                "sensitivity, or map a smaller area."
             )
     for key, assembler in zip(scanner.pack.keys, assemblers, strict=True):
         if assembler.was_cut:
