@@ -8,6 +8,7 @@ from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtWidgets import (
     QDialog,
     QHBoxLayout,
+    QLabel,
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
@@ -18,7 +19,7 @@ from qgis.PyQt.QtWidgets import (
 from .engine_link import installation
 from .jobs import Job
 from .resources import icon, tr
-from .widgets import plain_label
+from .widgets import plain_label, row
 
 
 class SetupDialog(QDialog):
@@ -39,12 +40,7 @@ class SetupDialog(QDialog):
         self.folder.lineEdit().setPlaceholderText(
             tr("With no network: a folder of wheels and weights")
         )
-        self.extras = {
-            extra: QPushButton(tr("Add {}").format(installation.describe_extra(extra)))
-            for extra in installation.EXTRAS
-        }
-        for extra, button in self.extras.items():
-            button.clicked.connect(partial(self._add, extra))
+        self.extras = {extra: self._offer(extra) for extra in installation.EXTRAS}
         buttons = QHBoxLayout()
         buttons.addStretch()
         buttons.addWidget(self.set_up)
@@ -68,10 +64,13 @@ class SetupDialog(QDialog):
         self.folder.setEnabled(idle)
         self.close_button.setText(tr("Close") if idle else tr("Cancel"))
         (self.close_button if ready else self.set_up).setDefault(True)
-        for extra, button in self.extras.items():
-            button.setVisible(ready and not installation.is_ready(extra))
-            button.setEnabled(idle)
-            button.setAutoDefault(False)
+        for extra, offer in self.extras.items():
+            offer.setVisible(ready and not installation.is_ready(extra))
+            offer.setEnabled(idle)
+            text = installation.describe_extra(extra)
+            offer.findChild(QLabel).setText(text[0].upper() + text[1:])
+        # Qt does not make room for labels that wrap.
+        self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
 
     def start(self, extras: list[str]) -> None:
         if self.job:
@@ -89,6 +88,14 @@ class SetupDialog(QDialog):
         self.outcome.show()
         self.refresh()
         job.start()
+
+    def _offer(self, extra: str) -> QWidget:
+        add = QPushButton(tr("Add"), autoDefault=False, clicked=partial(self._add, extra))
+        offer, line = QWidget(), row(plain_label(), add)
+        line.setStretch(0, 1)
+        line.setContentsMargins(0, 0, 0, 0)
+        offer.setLayout(line)
+        return offer
 
     def _add(self, extra: str, _checked: bool = False) -> None:
         self.start([extra])

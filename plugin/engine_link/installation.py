@@ -88,7 +88,7 @@ def describe_extra(extra: str) -> str:
     size = tr("about 3 GB") if sys.platform == "linux" else tr("about 300 MB")
     texts = {
         "train": tr("PyTorch, for teaching, explaining and the GPU ({} to download)"),
-        "mmseg": tr("mmsegmentation, to train PSPNet, K-Net and Swin (about 20 MB to download{})"),
+        "mmseg": tr("MMSegmentation, to train PSPNet, K-Net and Swin (about 20 MB to download{})"),
         "yolo": tr("Ultralytics (AGPL), to train detectors (about 70 MB to download{})"),
         "cluster": tr("Dask, for mapping on several machines (about 10 MB to download)"),
         "clouds": tr("Open3D and its readers, for point clouds (about 250 MB to download)"),
