@@ -109,6 +109,15 @@ def test_two_labellings_agree_by_cohens_kappa(tmp_path):
     assert (result.shapes, result.kappa) == ("pixels", approx(expected))
 
 
+def test_a_detectors_saved_output_is_ranked_by_its_confidence(tmp_path):
+    save(tmp_path / "saved/a.png", wall(160, 200))
+    (tmp_path / "saved/classes.txt").write_text("Weed\n")
+    (tmp_path / "saved/a.txt").write_text("0 0.8 0.8 0.1 0.1 0.3\n0 0.15 0.15625 0.2 0.1875 0.9\n")
+    reference = labelled(tmp_path / "set", ["weed"])
+    result = lithoscope.evaluate(tmp_path / "saved", reference=reference, output=tmp_path / "out")
+    assert (result.precision, result.map50_95) == approx((0.5, 1))
+
+
 def test_a_survey_of_boxes_against_a_plan(tmp_path):
     picture, survey = write_image(tmp_path / "wall.tif", wall(300, 400)), tmp_path / "s.gpkg"
     found = [

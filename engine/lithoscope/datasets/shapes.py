@@ -33,7 +33,8 @@ class Shape:
     """One labelled object. A box only bounds its object; a line or point is `width` wide.
 
     A `crowd`, as in COCO, is many objects that were not labelled one by one. `stated_box` is
-    the box that the file gives beside an outline, by which COCO scores it.
+    the box that the file gives beside an outline, by which COCO scores it. A detector's saved
+    output has a `confidence`.
     """
 
     class_name: str
@@ -42,6 +43,7 @@ class Shape:
     width: float = 0.0
     grade: str | None = None
     crowd: bool = False
+    confidence: float = 1.0
     stated_box: BaseGeometry | None = None
 
     @property

@@ -40,7 +40,7 @@ class Marks:
         return cls(
             shapely.bounds([one.stated_box or one.footprint for one in shapes]).reshape(-1, 4),
             np.array(labels, np.intp),
-            np.ones(len(shapes)) if scores is None else np.array(scores, float),
+            np.array([one.confidence for one in shapes] if scores is None else scores, float),
             np.array([level_of(str(one.grade)) or 0 for one in shapes], np.intp),
         )
 

@@ -24,6 +24,8 @@ def parse_coco(path: Path, document: dict[str, Any]) -> list[Drawing]:
             raise ValueError(f"category {category} is used but not listed")
         crowd = _id(entry.get("iscrowd")) in ("1", "True")
         shape = replace(_shape(names[category], entry), crowd=crowd)
+        if isinstance(score := entry.get("score"), int | float) and 0 <= score <= 1:
+            shape = replace(shape, confidence=score)
         if shape.kind != "box":
             shape = replace(shape, stated_box=_stated_box(entry))
         by_picture[_id(entry["image_id"])].append(shape)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -59,8 +60,9 @@ def _read_line(text: str, names: Mapping[int, str]) -> shapes.Shape:
         raise ValueError("coordinates must be fractions of the picture, from 0 to 1")
     name = names[int(index)]
     # A detector's own output ends each line with a confidence.
-    values = values[: len(values) // 2 * 2]
+    confidence = values.pop() if len(values) % 2 else 1.0
     if len(values) > 4:
-        return shapes.area(name, values)
+        return replace(shapes.area(name, values), confidence=confidence)
     x, y, width, height = values
-    return shapes.box(name, [x - width / 2, y - height / 2, x + width / 2, y + height / 2])
+    corners = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
+    return replace(shapes.box(name, corners), confidence=confidence)
