@@ -85,9 +85,9 @@ def test_every_layout_gives_each_object_once(tmp_path, layout, settings):
     assert (run["tool"], json.loads(run["parameters"])["shapes"]) == ("detect", "boxes")
 
 
-@pytest.mark.parametrize("layout", ["yolo-v5", "end-to-end"])
-def test_six_values_are_told_apart(tmp_path, layout):
-    assert load_pack(write_detector(tmp_path / "m.onnx", layout)).layout == layout
+def test_six_values_are_told_apart_in_a_file_that_is_replaced(tmp_path):
+    for layout in ("yolo-v5", "end-to-end"):
+        assert load_pack(write_detector(tmp_path / "m.onnx", layout)).layout == layout
 
 
 @pytest.mark.parametrize(

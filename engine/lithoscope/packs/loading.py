@@ -11,6 +11,9 @@ SEGMENTERS = (
     "batch × classes × height × width. A detector must carry its own or Deepness metadata."
 )
 
+# Telling a detector's layout takes as long as a photo does, so a batch does it once.
+_last_detector: dict[object, Pack] = {}
+
 
 def shipped_pack(name: str) -> Path:
     """A wheel holds the packs inside the package; a checkout and the plugin, beside `engine/`."""
@@ -31,7 +34,13 @@ def load_pack(model: Path | None = None) -> Pack:
     if (path / MANIFEST).is_file():
         return read_manifest(path)
     if path.is_file() and path.suffix.lower() == ".onnx":
-        return _bare_model(path)
+        status = path.stat()
+        key = (path, path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        pack = _last_detector.get(key) or _bare_model(path)
+        if pack.task == "detect":
+            _last_detector.clear()
+            _last_detector[key] = pack
+        return pack
     raise LithoscopeError(
         f"{path} is not a model. Choose a folder that holds {MANIFEST}, or an .onnx file."
     )
