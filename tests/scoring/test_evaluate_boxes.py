@@ -75,7 +75,7 @@ def test_each_model_on_each_material(tmp_path, detector):
         other_model=[write_detector(tmp_path / "moss.onnx", classes=("moss",))],
         other_set=[
             labelled(tmp_path / "stone", ["stone-crack-I", "stone-crack-II"]),
-            labelled(tmp_path / "tile", ["moss"]),
+            labelled(tmp_path / "tile/test", ["moss"]),
         ],
         output=tmp_path / "out",
     )
@@ -83,6 +83,7 @@ def test_each_model_on_each_material(tmp_path, detector):
         [one and one["precision"] for one in row.values()] for row in result.cross.values()
     ]
     assert precision == [[1, approx(2 / 3), None], [None, None, approx(1 / 3)]]
+    assert list(result.cross["brick"]) == ["brick", "stone", "tile/test"]
     assert len((tmp_path / "out/cross.csv").read_text().splitlines()) == 4
 
 

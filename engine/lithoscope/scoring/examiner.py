@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lithoscope import progress
+from lithoscope.datasets.layout import split_named
 from lithoscope.datasets.pictures import LabelledSet
 from lithoscope.datasets.renaming import parse_renames
 from lithoscope.datasets.sources import read_source
@@ -71,7 +72,7 @@ class Examiner:
             first = score(0, 0, self.folder)
         if len(trials) == len(sets) == 1:
             return first
-        rows, columns = [trial.pack.name for trial in trials], [one.path.name for one in sets]
+        rows, columns = [trial.pack.name for trial in trials], [_title(one.path) for one in sets]
         return replace(first, cross=cross_table(rows, columns, first.scores.headline(), headline))
 
     def _read(self, sources: Sequence[Path]) -> list[LabelledSet]:
@@ -81,3 +82,8 @@ class Examiner:
         ]
         classes = list(dict.fromkeys(name for one in sets for name in one.classes))
         return [one.renamed(parse_renames(self.rename, classes)) for one in sets]
+
+
+def _title(folder: Path) -> str:
+    """The sets brick/test and stone/test differ by their parents."""
+    return "/".join(folder.parts[-2:]) if split_named(folder.name) else folder.name
