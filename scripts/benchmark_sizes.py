@@ -2,9 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-import rasterio
 from benchmarking import LITHOSCOPE, command_cost, print_table, scratch
 from site_images import (
     JPEG,
@@ -17,16 +18,23 @@ from site_images import (
     write_vrt,
 )
 
-# Each writes its image, with sides divided by the number given.
-CASES: dict[str, Callable[[Path, int], Path]] = {
-    "usual": lambda path, by: write_image(path, 8192 // by, 8192 // by, **LZW),
-    "jpeg": lambda path, by: write_image(path, 32_768 // by, 32_768 // by, **JPEG),
-    "strip": lambda path, by: write_image(path, 100_000 // by, 2048, **LZW),
-    "striped-strip": lambda path, by: write_image(path, 100_000 // by, 2048, **STRIPED),
-    "striped": lambda path, by: write_image(path, 16_384 // by, 8192 // by, **STRIPED),
-    "vrt": lambda path, by: write_vrt(path.with_suffix(".vrt"), 16_384 // by),
-    "noise": lambda path, by: write_image(path, 8192 // by, 8192 // by, noise, **LZW),
-    "one-defect": lambda path, by: write_image(path, 32_768 // by, 32_768 // by, one_defect, **LZW),
+
+class Case(NamedTuple):
+    width: int
+    height: int
+    write: Callable[[Path, int, int], Path]
+    suffix: str = ".tif"
+
+
+CASES = {
+    "usual": Case(8192, 8192, partial(write_image, **LZW)),
+    "jpeg": Case(32_768, 32_768, partial(write_image, **JPEG)),
+    "strip": Case(100_000, 2048, partial(write_image, **LZW)),
+    "striped": Case(16_384, 8192, partial(write_image, **STRIPED)),
+    "striped-strip": Case(100_000, 2048, partial(write_image, **STRIPED)),
+    "vrt": Case(16_384, 8192, write_vrt, ".vrt"),
+    "noise": Case(4096, 4096, partial(write_image, block=noise, **LZW)),
+    "one-defect": Case(32_768, 32_768, partial(write_image, block=one_defect, **LZW)),
 }
 # Only the colour rules turn these pictures into such masks.
 MASKS = ("noise", "one-defect")
@@ -35,28 +43,30 @@ MASKS = ("noise", "one-defect")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument(
-        "--models", nargs="+", default=["fast"], choices=["fast", "default", "colours"]
-    )
-    parser.add_argument("--smaller", type=int, default=1, help="divide the sides by this")
+    parser.add_argument("--modes", nargs="*", default=["fast"], choices=["fast", "both", "colours"])
+    parser.add_argument("--rows", type=int, default=32_768, help="cut images to this height")
+    parser.add_argument("--inputs", type=Path, help="a folder that keeps the images for next time")
     given = parser.parse_args()
-    rows: list[list[object]] = [["Image", "Pixels", "Model", "Cost", "MP/s", "Of the usual"]]
+    rows: list[list[object]] = [["Image", "Pixels", "Mode", "Cost", "MP/s", "Of the usual"]]
     usual: dict[str, float] = {}
-    for case in given.cases:
-        with scratch() as name:
-            image = CASES[case](Path(name, "wall.tif"), given.smaller)
-            with rasterio.open(image) as raster:
-                width, height = raster.width, raster.height
-            colours = write_colour_model(Path(name, "colours.onnx"), 1 if case in MASKS else 5)
-            options = {"fast": ["--fast"], "default": [], "colours": ["--model", str(colours)]}
-            for model in ["colours"] if case in MASKS else given.models:
-                output = Path(name, f"{model}.gpkg")
-                cost = command_cost(*LITHOSCOPE, "segment", image, "-o", output, *options[model])
+    for name in given.cases:
+        case = CASES[name]
+        width, height = case.width, min(case.height, given.rows)
+        with scratch() as work:
+            image = Path(given.inputs or work, f"{name}-{width}x{height}{case.suffix}")
+            if not image.exists():
+                image.parent.mkdir(parents=True, exist_ok=True)
+                case.write(image.with_stem("draft"), width, height).rename(image)
+            colours = write_colour_model(Path(work, "colours.onnx"), 1 if name in MASKS else 5)
+            options = {"fast": ["--fast"], "both": [], "colours": ["--model", str(colours)]}
+            for mode in ["colours"] if given.modes and name in MASKS else given.modes:
+                output = Path(work, f"{mode}.gpkg")
+                cost = command_cost(*LITHOSCOPE, "segment", image, "-o", output, *options[mode])
                 speed = width * height / 1e6 / cost.seconds
-                if case == "usual":
-                    usual[model] = speed
-                share = f"{speed / usual[model]:.0%}" if model in usual else ""
-                rows.append([case, f"{width:,} × {height:,}", model, cost, f"{speed:.1f}", share])
+                if name == "usual":
+                    usual[mode] = speed
+                share = f"{speed / usual[mode]:.0%}" if mode in usual else ""
+                rows.append([name, f"{width:,} × {height:,}", mode, cost, f"{speed:.1f}", share])
     print_table(rows)
 
 

@@ -73,11 +73,11 @@ def write_image(path: Path, width: int, height: int, block: Block = mosaic, **la
     return path
 
 
-def write_vrt(path: Path, side: int, part: int = 2 * WALL_PX) -> Path:
+def write_vrt(path: Path, width: int, height: int, part: int = 2 * WALL_PX) -> Path:
     """Of square GeoTIFFs beside it."""
     places = {}
-    for row, column in np.ndindex((-(-side // part),) * 2):
-        tile = path.with_name(f"{row}-{column}.tif")
+    for row, column in np.ndindex(-(-height // part), -(-width // part)):
+        tile = path.with_name(f"part-{row}-{column}.tif")
         down, across = (count * part // WALL_PX for count in (row, column))
 
         def block(r: int, c: int, down: int = down, across: int = across) -> NDArray[np.uint8]:
@@ -99,7 +99,7 @@ def write_vrt(path: Path, side: int, part: int = 2 * WALL_PX) -> Path:
     )
     transform = ", ".join(map(str, PLACE.to_gdal()))
     path.write_text(
-        f'<VRTDataset rasterXSize="{side}" rasterYSize="{side}"><SRS>{CRS}</SRS>'
+        f'<VRTDataset rasterXSize="{width}" rasterYSize="{height}"><SRS>{CRS}</SRS>'
         f"<GeoTransform>{transform}</GeoTransform>{bands}</VRTDataset>"
     )
     return path
