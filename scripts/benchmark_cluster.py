@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import distributed
-import psutil
+import psutil  # type: ignore[import-untyped]
 from benchmarking import print_table, scratch
 from site_images import LZW, write_image
 

@@ -19,9 +19,9 @@ Block = Callable[[int, int], NDArray[np.uint8]]
 
 PLACE = Affine(0.001, 0, 500_000, 0, -0.001, 5_500_000)
 CRS = "EPSG:32633"
-LZW = {"compress": "lzw", "tiled": True}
-JPEG = {"compress": "jpeg", "photometric": "ycbcr", "tiled": True}
-STRIPED = {"compress": "lzw"}
+LZW: dict[str, Any] = {"compress": "lzw", "tiled": True}
+JPEG: dict[str, Any] = {"compress": "jpeg", "photometric": "ycbcr", "tiled": True}
+STRIPED: dict[str, Any] = {"compress": "lzw"}
 # Dark enough for a crack, and red enough for a loss.
 DAMAGE = (110, 0, 0)
 COLOUR_RULES = """

@@ -30,7 +30,8 @@ class Pending(Protocol[Value_co]):
 class Workers(Protocol):
     """`ahead` is how many tasks keep them all busy, and `batch_size` the tiles in one."""
 
-    batch_size: int
+    @property
+    def batch_size(self) -> int: ...
 
     @property
     def ahead(self) -> int: ...

@@ -110,7 +110,7 @@ def _too_intricate(size: Indices, growing: Flags) -> Flags:
     return cut
 
 
-def _are_lines(runs: Runs, group: Indices, area: NDArray[np.float64]) -> Flags:
+def _are_lines(runs: Runs, group: Indices, area: NDArray[np.number]) -> Flags:
     lines = np.ones(len(area), bool)
     for one in np.flatnonzero(area > BLOT_PX):
         squares = len(runs[group == one].cells(BLOT_SQUARE))
