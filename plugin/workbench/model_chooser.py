@@ -30,7 +30,7 @@ class ModelChooser(QWidget):
         # See lithoscope.workbench.models. None until the engine has read the model.
         self._facts: dict[str, Any] | None = STARTER_FACTS
         shipped = {"": tr("The starter: damage, as outlines")}
-        if PLANTS.is_dir():
+        if (PLANTS / "pack.json").is_file():
             shipped[str(PLANTS)] = tr("Plants, as boxes")
         self.kinds = choice(shipped | {OWN: tr("A model of my own…")})
         self.file = QgsFileWidget()

@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 SCRIPTS = HERE.parents[1] / "scripts"
 sys.path += [str(HERE), str(SCRIPTS)]
 
-from drawn_wall import write_model, write_wall, write_weeds  # noqa: E402
+from drawn_wall import write_first_stage, write_model, write_wall, write_weeds  # noqa: E402
 from plugin_zip import write_zip  # noqa: E402
 from qgis_install import find_qgis  # noqa: E402
 from qgis_profile import Profile  # noqa: E402
@@ -56,6 +56,7 @@ def site(tmp_path_factory):
     folder.mkdir()
     write_wall(folder)
     write_model(folder / "colours")
+    write_first_stage(folder / "first stage")
     write_weeds(folder)
     return folder
 

@@ -1,12 +1,17 @@
 """A synthetic wall whose damage is known, and a model that finds part of it by colour alone."""
 
+import shutil
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import onnx
 import rasterio
 from affine import Affine
+from safetensors.numpy import load_file, save_file
 
 from box_models import colour, write_detector
+from lithoscope.packs.loading import load_pack
 from lithoscope.packs.manifest import Pack, PackClass, write_manifest
 from synthetic import write_image
 
@@ -51,6 +56,17 @@ def write_weeds(folder):
     wall[100:200, 100:200], wall[300:350, 300:360] = colour(0), colour(1)
     write_image(folder / "weeds.tif", wall, transform=PLACE)
     write_detector(folder / "weeds.onnx")
+
+
+def write_first_stage(folder):
+    """The starter without its careful stage, which is slow to teach and the same to the dock."""
+    starter = load_pack()
+    folder.mkdir()
+    shutil.copy(starter.network_file, folder)
+    weights = load_file(starter.folder / "weights.safetensors")
+    small = {name: one for name, one in weights.items() if name.startswith("small.")}
+    save_file(small, folder / "weights.safetensors")
+    write_manifest(replace(starter, foundation=None), folder)
 
 
 def write_model(folder):

@@ -76,6 +76,8 @@ def test_one_button_sets_up_in_a_qgis_like_that_of_windows(monkeypatch, wall, mo
     wait_until(lambda: dialog.job is None, 600)
     assert "The engine is ready" in dialog.status.text(), dialog.log.toPlainText()
     assert len(shown) > 10
+    offered = {extra for extra, line in dialog.extras.items() if line.isVisible()}
+    assert offered == {"clouds", "cluster", "export", "mmseg", "train", "yolo"}
     assert libraries() == before
     assert not any(Path(one).is_relative_to(ENGINE) for one in sys.path)
     assert count_defects(wall, model, tmp_path / "relevé 1.gpkg") == 4

@@ -169,9 +169,8 @@ def test_mapping_again_keeps_unsaved_work(dock, page):
     assert sorted(stored(page, "SELECT id, status FROM damage")) == sorted(before)
 
 
-def test_review_teach_and_map_again(dock, project):
-    dock.mapping.model.choose(None)
-    dock.mapping.fast.setChecked(True)
+def test_review_teach_and_map_again(dock, project, model):
+    dock.mapping.model.choose(str(model.with_name("first stage")))
     push(dock.mapping.run)
     settle(dock)
     page = dock.reviewing
@@ -197,15 +196,14 @@ def test_review_teach_and_map_again(dock, project):
     assert ("erosion", "manual") in rows(page, "class", "status")
 
 
-def test_why_colours_the_defect_in_hand_and_the_project_closes_on_it(dock, project):
+def test_why_colours_the_defect_in_hand_and_the_project_closes_on_it(dock, project, model):
     def ask():
         press("W")
         settle(dock)
         (heat,) = project.mapLayersByName("Why")
         return heat
 
-    dock.mapping.model.choose(None)
-    dock.mapping.fast.setChecked(True)
+    dock.mapping.model.choose(str(model.with_name("first stage")))
     push(dock.mapping.run)
     settle(dock)
     press("Right")
