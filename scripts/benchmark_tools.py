@@ -48,8 +48,15 @@ def main() -> None:
     parser.add_argument("tools", nargs="*", help=f"of {', '.join(JOBS)}; by default all")
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
     parser.add_argument("--scales", nargs="+", type=int, default=[1, 10])
-    parser.add_argument("--cpu", action="store_true", help="CPU time, for a machine that is busy")
+    parser.add_argument(
+        "--cpu", action="store_true", help="CPU time on a busy machine, without QGIS"
+    )
     given = parser.parse_args()
+    if given.cpu:
+        # qgis_process does not wait for the engine to end, so its CPU time would go uncounted.
+        given.ways = [way for way in given.ways if way != "qgis"]
+        # Otherwise torch's threads spin while they wait for a core, and that counts as work.
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
     clock = cpu_seconds if given.cpu else time.perf_counter
     logging.disable()
     heads = [f"{WAYS[way]} × {scale}" for scale in given.scales for way in given.ways]

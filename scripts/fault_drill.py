@@ -32,11 +32,13 @@ from tool_jobs import JOBS, Inputs, call
 
 from lithoscope import LithoscopeError
 from lithoscope.storage import STAGING_PREFIX, staging_folder
+from lithoscope.tools.declaration import TOOLS
 
 # What Python reports as it changes a file. Libraries in C report nothing.
 FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "sqlite3.connect"}
 # Imported once, and not in each run.
 LIBRARIES = ("rasterio", "scipy.ndimage", "scipy.spatial", "matplotlib.figure", "pyproj", "shapely")
+TRAINING_LIBRARIES = ("torch", "timm", "torch.onnx")
 KILLED = "killed"
 Files = dict[str, bytes]
 
@@ -186,6 +188,8 @@ def main() -> int:
     with scratch() as sources:
         inputs = Inputs(Path(sources), 1)
         for name in given.tools or [name for name, job in JOBS.items() if job.output]:
+            for library in TRAINING_LIBRARIES if TOOLS[name].extra == "train" else ():
+                importlib.import_module(library)
             with tempfile.TemporaryDirectory(dir=given.disk) as folder:
                 drill, endings = Drill(name, inputs, Path(folder)), Counter[str]()
                 random = Random(f"{given.seed} {name}")

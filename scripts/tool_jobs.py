@@ -18,6 +18,7 @@ from benchmarking import DATA
 from numpy.typing import NDArray
 
 import lithoscope
+from lithoscope.packs.loading import shipped_pack
 from lithoscope.survey.geopackage import open_geopackage
 from lithoscope.tables.writing import Sheet, write_table
 from lithoscope.tools.declaration import TOOLS
@@ -47,8 +48,8 @@ class Inputs:
     def _photos(self, pattern: str = "*") -> list[Path]:
         return sorted((DATA / "walls/photos").glob(f"{pattern}.jpg"))
 
-    def _mosaic(self, name: str, photos: list[Path]) -> Path:
-        side = self.side(WALL_PX)
+    def _mosaic(self, name: str, photos: list[Path], smallest: int = WALL_PX) -> Path:
+        side = self.side(smallest)
         across = math.ceil(side / WALL_PX)
         walls = [_read(photos[at % len(photos)], WALL_PX) for at in range(across**2)]
         rgb = np.vstack([np.hstack(walls[row::across]) for row in range(across)])[:side, :side]
@@ -62,6 +63,10 @@ class Inputs:
     @cached_property
     def wall(self) -> Path:
         return self._mosaic("wall", self._photos("castle_brick_07") + self._photos()[::3])
+
+    @cached_property
+    def detail(self) -> Path:
+        return self._mosaic("detail", self._photos("cracked_concrete_wall"), WALL_PX // 2)
 
     @cached_property
     def brickwork(self) -> Path:
@@ -172,6 +177,10 @@ JOBS = {
     "segment": Job(
         "1 MP, `--fast`", lambda its: {"image": its.wall, "fast": True}, "s.gpkg", {"mask": "m.tif"}
     ),
+    "detect": Job(
+        "1 MP, `--fast`", lambda its: {"image": its.wall, "fast": True}, "s.gpkg", {"mask": "m.tif"}
+    ),
+    "explain": Job("0.26 MP, `--fast`", lambda its: {"image": its.detail, "fast": True}, "h.tif"),
     "prelabel": Job("1 MP", lambda its: {"image": its.wall}, "s.gpkg"),
     "units": Job("1 MP", lambda its: {"image": its.brickwork}, "u.gpkg"),
     "frame": Job(
@@ -200,6 +209,14 @@ JOBS = {
     "dataset": Job("10 pictures of 224 px", lambda its: {"sources": [its.labelled]}, "tiles"),
     "evaluate": Job(
         "The same, `--fast`", lambda its: {"source": its.labelled, "fast": True}, "scores"
+    ),
+    "second_look": Job(
+        "The same, `--fast`", lambda its: {"source": its.labelled, "fast": True}, "omissions"
+    ),
+    "pack": Job(
+        "The same, to quantize the starter",
+        lambda its: {"model": shipped_pack("starter"), "quantize": True, "pictures": its.labelled},
+        "pack",
     ),
     "teach": Job("The same, 2 steps", lambda its: {"source": its.labelled, "steps": 2}, "pack"),
     "train": Job(
