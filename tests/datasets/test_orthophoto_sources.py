@@ -44,7 +44,7 @@ def layer(image, shapes, name="layer.gpkg", **fields):
 
 
 def line(*pixels):
-    return shapely.LineString([MILLIMETRES * point for point in pixels])
+    return shapely.LineString([MILLIMETRES @ point for point in pixels])
 
 
 def targets(labelled):
@@ -111,7 +111,7 @@ def survey(image, colour_model):
 
 
 def review(survey, change, column, row):
-    x, y = MILLIMETRES * (column, row)
+    x, y = MILLIMETRES @ (column, row)
     (fid,) = [f["fid"] for f in features(survey) if f["shape"].contains(shapely.Point(x, y))]
     with open_geopackage(survey, True) as package:
         package.execute(f"UPDATE damage SET {change} WHERE fid = {fid}")

@@ -50,7 +50,7 @@ class Images:
             np.maximum(one - cv2.dilate(other, brush), cv2.erode(other, brush) - one)
             for one, other in ((new, old), (old, new))
         ]
-        gap = np.max(gaps, axis=(0, 3))
+        gap = np.max(cv2.split(np.maximum(*gaps)), axis=0)
         level = np.clip(LEAST_RATIO * np.quantile(gap[around], 0.75), LEAST_LEVELS, MOST_LEVELS)
         least = LEAST_SHARE
         if boxed:

@@ -47,7 +47,14 @@ class Layer:
             raise LithoscopeError(
                 f"{self.source} has coordinates outside its CRS. Assign the layer the right CRS."
             )
-        return shapely.make_valid(moved, method="structure")
+        return _mended(moved)
+
+
+def _mended(geometries: Geometries) -> Geometries:
+    """In place. Checking a shape is many times quicker than rebuilding it."""
+    broken = ~shapely.is_valid(geometries)
+    geometries[broken] = shapely.make_valid(geometries[broken], method="structure")
+    return geometries
 
 
 def transformed(geometries: Any, transform: Affine) -> Any:
@@ -75,7 +82,7 @@ def read_layer(source: Path, default_layer: str | None = None) -> Layer:
     present = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
     return Layer(
         source,
-        shapely.make_valid(geometries[present], method="structure"),
+        _mended(geometries[present]),
         {name: column[present] for name, column in zip(meta["fields"], columns, strict=True)},
         CRS.from_user_input(meta["crs"]) if meta["crs"] else None,
     )

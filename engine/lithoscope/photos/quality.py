@@ -68,8 +68,8 @@ def _sharpness(grey: Grey, down: int, across: int) -> float:
     # Sensor noise and JPEG blocks are sharp even in a blurred photo, but are no longer than this.
     along = np.rot90(line) / 9
     steps = cv2.filter2D(steps, -1, along)[4:-4, 4:-4]
-    energy = float((steps**2).sum())
-    kept = float((cv2.filter2D(steps, -1, line / 9) ** 2).sum())
+    energy = cv2.norm(steps, cv2.NORM_L2SQR)
+    kept = cv2.norm(cv2.filter2D(steps, -1, line / 9), cv2.NORM_L2SQR)
     return (1 - kept / energy) / (1.5 if down and across else 1) if energy else 0.0
 
 
