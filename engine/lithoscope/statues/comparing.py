@@ -1,5 +1,6 @@
 """Two statues' correspondences as a table and as pictures."""
 
+import math
 from pathlib import Path
 
 import cv2
@@ -18,6 +19,8 @@ MARKER = "matches.csv"
 AGREEMENT = 0.25
 BLUE, ORANGE = (0, 114, 178), (213, 94, 0)
 GAP_PX, TITLE_PX = 16, 40
+# More would hide the statues. Every match still has its dots.
+MOST_LINES = 40
 
 
 def write_matches(path: Path, a: Picture, b: Picture, matches: Matches) -> None:
@@ -42,8 +45,10 @@ def draw_matches(
         for x, y in keypoints.places.round().astype(int).tolist():
             cv2.circle(both, (x + left, y), 1, BLUE, cv2.FILLED, cv2.LINE_AA)
     pairs = np.stack([matches.in_a, matches.in_b + np.array([shift, 0])], axis=1)
-    for ends in pairs[matches.verified].round().astype(int).tolist():
-        cv2.line(both, *ends, ORANGE, 1, cv2.LINE_AA)
+    verified = pairs[matches.verified].round().astype(int).tolist()
+    for number, ends in enumerate(sorted(verified, key=lambda ends: ends[0][1])):
+        if number % math.ceil(len(verified) / MOST_LINES) == 0:
+            cv2.line(both, *ends, ORANGE, 1, cv2.LINE_AA)
         for end in ends:
             cv2.circle(both, end, 2, ORANGE, cv2.FILLED, cv2.LINE_AA)
     _write_panels(path, {title: both})

@@ -26,7 +26,7 @@ class SimilarityResult:
     failed: dict[str, str]
 
     def summary(self) -> str:
-        lines = [f"{self.count:,} statues, in {self.groups:,} groups of two or more"]
+        lines = [f"{self.count:,} statues. Groups of two or more: {self.groups:,}"]
         lines += [f"Proposed: {self.proposed:,}. Check their outlines."] * bool(self.proposed)
         lines += [f"Failed: {', '.join(self.failed)}"] * bool(self.failed)
         return "\n".join([*lines, f"Results: {self.output}"])
