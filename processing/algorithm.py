@@ -110,7 +110,7 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
 
     def _call(self, project: QgsProject, feedback: QgsProcessingFeedback) -> Reply:
         try:
-            installation.engine_interpreter(self._tool.extra)
+            installation.engine_interpreter()
             with self._files_handed_over(project, feedback):
                 return for_algorithms.call(self._tool.name, self._arguments, feedback)
         except SetupNeededError as error:

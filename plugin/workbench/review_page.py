@@ -59,7 +59,7 @@ class ReviewPage(QWidget):
         self.progress = QProgressBar()
         self.defect = plain_label()
         self.defect.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.defect.setFixedHeight(3 * self.fontMetrics().lineSpacing() + 4)
+        self.defect.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 4)
         self.why = Why(self, review, status)
         self.ask_why = button(
             tr("Why? (W)"), self.why.toggle, tip=tr("Show where the model looked")

@@ -18,9 +18,9 @@ def check_choices(
     recipe: Recipe, model: Path | None, teacher: Path | None, from_scratch: bool
 ) -> None:
     name = recipe.architecture
-    require_extra("train", "Training")
+    extra = "yolo" if name in METHODS else "mmseg" if name in PAPER_NETWORKS else "train"
+    require_extra(extra, f"Training the architecture {name}")
     if name in METHODS:
-        require_extra("yolo", f"The architecture {name}")
         if recipe.preprocessing:
             raise LithoscopeError(
                 f"Denoise, contrast and brightness are for segmenters. Leave them out for {name}."
@@ -33,7 +33,6 @@ def check_choices(
             f"Choose one of {', '.join(METHODS)}."
         )
     elif name in PAPER_NETWORKS:
-        require_extra("mmseg", f"The architecture {name}")
         if model or teacher:
             raise LithoscopeError(
                 f"The architecture {name} starts from ImageNet weights, and takes no pack to "

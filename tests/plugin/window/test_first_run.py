@@ -93,8 +93,12 @@ def test_the_base_install_runs_the_starter_without_torch(wall, tmp_path):
 def test_an_extra_is_offered_with_its_size_and_a_failed_download_harms_nothing(
     monkeypatch, wall, model, tmp_path
 ):
+    given = {"INPUT": str(wall), "OUTPUT": str(tmp_path / "pack")}
+    for architecture, extra in (("knet", "mmseg"), ("yolo11", "yolo")):
+        with pytest.raises(QgsProcessingException, match=f"for PyTorch.*EXTRAS={extra}"):
+            processing.run("lithoscope:train", given | {"ARCH": architecture})
     with pytest.raises(QgsProcessingException, match=r"PyTorch.*EXTRAS=train"):
-        processing.run("lithoscope:teach", {"INPUT": str(wall), "OUTPUT": str(tmp_path / "pack")})
+        processing.run("lithoscope:teach", given)
     assert "B to download" in offer().text()
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
