@@ -12,7 +12,7 @@ from lithoscope import LithoscopeError
 from lithoscope.frames.file import read_frame
 from lithoscope.frames.frame import Frame
 from lithoscope.frames.placing import LOCAL_METRES
-from lithoscope.survey.geopackage import open_geopackage
+from surveyed import review
 from synthetic import RED, features, wall, write_image
 
 CORNER = np.array([500_000, 5_500_000, 100])
@@ -38,8 +38,7 @@ def fit(image, places, points, **options):
 
 def test_the_cloud_confirms_only_real_loss_and_keeps_the_review(image, colour_model, tmp_path):
     survey = lithoscope.segment(image, output=tmp_path / "s.gpkg", model=colour_model).output
-    with open_geopackage(survey, write=True) as package:
-        package.execute("UPDATE damage SET status = 'accepted', note = 'seen from the ladder'")
+    review(survey, "status = 'accepted', note = 'seen from the ladder'")
     placed = fit(image, PLACES, POINTS, crs="EPSG:25832")
     assert placed.rmse < 1e-4
     later = scan(80_000, 1, lambda u, v: masonry(u, v) + bowl(u, v, (0.5, 0.6), 0.075, 0.02))
@@ -57,6 +56,10 @@ def test_the_cloud_confirms_only_real_loss_and_keeps_the_review(image, colour_mo
     assert np.isnan(unseen["depth_mm"])
     assert (real["status"], real["note"]) == ("accepted", "seen from the ladder")
     assert features(tmp_path / "d.gpkg", "deviation")[0]["shape"].contains(real["shape"].centroid)
+
+    review(survey, "status = 'predicted', note = NULL")
+    assert lithoscope.segment(image, output=survey, model=colour_model).kept == 0
+    assert real["volume_m3"] in [row["volume_m3"] for row in features(survey)]
 
 
 def test_an_unrolled_tower(image):

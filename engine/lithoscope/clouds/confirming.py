@@ -9,20 +9,15 @@ import shapely
 from lithoscope.clouds.surface_map import SurfaceMap, changed_cells
 from lithoscope.imagery.layers import transformed
 from lithoscope.survey.geopackage import GeoPackage
+from lithoscope.survey.tables import FROM_CLOUD
 
-FIELDS = {
-    "depth_mm": "REAL",
-    "max_depth_mm": "REAL",
-    "volume_m3": "REAL",
-    "cloud_confirms": "BOOLEAN",
-}
 # A defect is judged if this share of it was seen, and confirmed if this share of that changed.
 LEAST_SEEN, LEAST_CHANGED = 0.5, 0.3
 
 
 def confirm_defects(package: GeoPackage, found: SurfaceMap) -> list[bool | None]:
-    """Fills FIELDS, which are null where the cloud saw nothing. Loss is negative."""
-    package.ensure_table("damage", FIELDS)
+    """Fills FROM_CLOUD, which are null where the cloud saw nothing. Loss is negative."""
+    package.ensure_table("damage", FROM_CLOUD)
     table = package.read("damage")
     loss, gain = (changed_cells(found, sign) > 0 for sign in (-1, 1))
     rows: list[tuple[Any, ...]] = []
@@ -40,7 +35,7 @@ def confirm_defects(package: GeoPackage, found: SurfaceMap) -> list[bool | None]
         changed = loss[cells] | (gain[cells] & (key not in ("loss", "erosion")))
         confirmed = bool(changed[seen].mean() >= LEAST_CHANGED)
         rows.append((depths.mean(), depths[np.abs(depths).argmax()], volume, confirmed))
-    package.update("damage", table.rowids, list(FIELDS), rows)
+    package.update("damage", table.rowids, list(FROM_CLOUD), rows)
     statuses = table.column("status")
     return [row[3] for row, status in zip(rows, statuses, strict=True) if status != "rejected"]
 

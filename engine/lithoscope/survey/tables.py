@@ -36,6 +36,13 @@ PREDICTED = (
     "drawn_as",
     "run_id",
 )
+# `deviation` adds these, so they are no sign of a person.
+FROM_CLOUD = {
+    "depth_mm": "REAL",
+    "max_depth_mm": "REAL",
+    "volume_m3": "REAL",
+    "cloud_confirms": "BOOLEAN",
+}
 LINE_MEASURES = tuple(name for name in MEASURES if not name.startswith("area"))
 CRACKS = {
     **dict.fromkeys(("damage_id", "class", "status"), "TEXT"),
@@ -149,7 +156,7 @@ def read_damage(package: GeoPackage, runs: Sequence[Run], only_stale: bool = Fal
     box_runs = {run.run_id for run in runs if run.gives_boxes}
     # A material that a run filled in is no sign of a person.
     filled_in = {None, "", *(run.parameters.get("material") for run in runs)}
-    own_columns = [values for name, values in table.columns.items() if name not in DAMAGE]
+    own_columns = [table.columns[name] for name in table.columns.keys() - {*DAMAGE, *FROM_CLOUD}]
     measures = zip(*map(table.column, MEASURES), strict=True)
     described = zip(*(table.column(name) for name in DAMAGE if name not in MEASURES), strict=True)
     stored, taken = [], set()
