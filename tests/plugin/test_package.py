@@ -49,6 +49,7 @@ def test_the_zip_has_what_the_plugin_repository_demands(tmp_path):
         assert all(fields[name] for name in demanded.split())
         assert archive.read(f"lithoscope_qgis/{fields['icon']}")
         assert b"GNU GENERAL PUBLIC LICENSE" in archive.read("lithoscope_qgis/LICENSE")
+        assert b"GNU AFFERO" in archive.read("lithoscope_qgis/models/plants/LICENSE")
         for name in archive.namelist():
             assert name.startswith("lithoscope_qgis/") and ".." not in name and "/." not in name
 

@@ -71,6 +71,6 @@ def read_start(model: Path) -> Start:
 
 def choose_start(model: Path | None, from_scratch: bool) -> Start:
     if not from_scratch:
-        return read_start(model or shipped_pack("plants"))
+        return read_start(model or shipped_pack("starter"))
     stages = untrained_stages(detector_pack(Path(), "imagenet", ["object"]))
     return Start("ImageNet weights", "imagenet", stages.small)

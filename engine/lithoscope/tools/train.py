@@ -81,8 +81,8 @@ def train(
         Path | None,
         About(
             "Start from",
-            "A pack made by teach or train, or for a detector an ultralytics .pt file. By default "
-            "the starter, or the plant detector.",
+            "A pack made by teach or train, or for a detector an ultralytics .pt file. The starter "
+            "pack by default.",
             kind="model",
         ),
     ] = None,

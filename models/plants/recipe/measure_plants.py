@@ -11,7 +11,15 @@ from lithoscope.detectors.exams import rankings
 from lithoscope.packs.loading import load_pack, shipped_pack
 from lithoscope.scoring.box_scores import box_scores
 
-from .plant_scenes import REDUCTION, Scenes, picture_of, read_bare_photos, read_walls, read_weeds
+from .plant_scenes import (
+    REDUCTION,
+    Scenes,
+    picture_of,
+    read_bare_photos,
+    read_facades,
+    read_walls,
+    read_weeds,
+)
 from .train_plants import DATA
 
 TEST_SCENES = 150
@@ -28,6 +36,7 @@ def main() -> None:
         "weeds on soil": read_weeds(given.data, "test"),
         "synthetic scenes": [scenes.scene(rng).zoomed(REDUCTION) for _ in range(TEST_SCENES)],
         "bare walls": list(map(picture_of, read_walls(given.data, "test"))),
+        "bare facades": list(map(picture_of, read_facades(given.data, "test"))),
         "bare field photos": list(map(picture_of, read_bare_photos(given.data, "test"))),
     }
     figures = {
