@@ -91,7 +91,8 @@ class Inputs:
         folder = self._new_folder("surveys")
         first = Inputs(folder.with_name("first"), 1).survey
         for year in range(1990, 1990 + self.count(3)):
-            with open_geopackage(shutil.copy(first, folder / f"{year}.gpkg"), True) as package:
+            shutil.copy(first, survey := folder / f"{year}.gpkg")
+            with open_geopackage(survey, True) as package:
                 package.execute("UPDATE runs SET survey_date = ?", [f"{year}-05-01"])
         return folder
 

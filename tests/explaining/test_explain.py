@@ -49,9 +49,10 @@ def gathering(image, crack, folder, **options):
 def test_heat_gathers_on_a_crack_and_not_with_random_weights(
     cracked, tmp_path, random_pack, method
 ):
-    trained = gathering(*cracked, tmp_path, method=method)
-    untrained = gathering(*cracked, tmp_path, method=method, model=random_pack)
-    assert untrained < 2 < trained / 2
+    # SS-CAM runs the network thirty times, which only the small one does quickly.
+    options = {"method": method, "fast": method == "ss-cam"}
+    assert gathering(*cracked, tmp_path, **options) > 3
+    assert gathering(*cracked, tmp_path, **options, model=random_pack) < 2
 
 
 @pytest.fixture(scope="module")

@@ -76,7 +76,7 @@ def sample(points: Floats, most: int) -> Floats:
 
 def has_place(points: Floats) -> NDArray[np.bool_]:
     """Some writers mark a point with no return by the largest number that they can store."""
-    return (np.abs(points) < FARTHEST).all(axis=1)
+    return np.all(np.abs(points) < FARTHEST, axis=1)
 
 
 class Gatherer:

@@ -59,7 +59,7 @@ def find_omissions(sitting: Sitting, trial: Trial) -> list[Omission]:
         assert photo
         for name in (name for name in sitting.matches if name in picture.classes):
             rows = [trial.pack.keys.index(key) for key in sitting.matches[name]]
-            found = photo.upright(masks[rows].any(axis=0)) & ~labels.ignore[name]
+            found = photo.upright(np.any(masks[rows], axis=0)) & ~labels.ignore[name]
             for box, mask in unlabelled_parts(found, labels.masks[name]):
                 packed = np.packbits(mask).tobytes()
                 omissions.append(Omission(picture, name, box, int(mask.sum()), packed))

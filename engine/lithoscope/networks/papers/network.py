@@ -51,11 +51,11 @@ class PaperNetwork(nn.Module):
     # K-Net sums features over whole tiles, which overflows half precision.
     needs_float32 = True
 
-    def __init__(self, model: nn.Module, *, takes_bgr: bool = False) -> None:
+    def __init__(self, model: Any, *, takes_bgr: bool = False) -> None:
         super().__init__()
         self.takes_bgr = takes_bgr
         self.model: Any = model
-        self.register_buffer("shifts", torch.zeros(self.model.out_channels))
+        self.register_buffer("shifts", torch.zeros(model.out_channels))
         for parent in list(model.modules()):
             for name, layer in parent.named_children():
                 if isinstance(layer, nn.AdaptiveAvgPool2d):
