@@ -100,12 +100,15 @@ def test_a_file_is_never_run(tmp_path):
 
 def test_ultralytics_is_kept_offline_and_leaves_nothing_behind(tmp_path):
     script = """
-import json, os, sys, cv2, numpy, torch
+import json, os, sys, cv2, numpy, torch, PIL.Image
 def refuse(event, arguments):
     if event in ("socket.getaddrinfo", "socket.connect"):
         os._exit(7)
 sys.addaudithook(refuse)
-state = lambda: (torch.save, cv2.getNumThreads(), repr(numpy.ones(2)), os.getenv("OMP_NUM_THREADS"))
+state = lambda: (
+    torch.save, PIL.Image.open, cv2.getNumThreads(), repr(numpy.ones(2)),
+    os.getenv("OMP_NUM_THREADS"),
+)
 before = state()
 from lithoscope.detectors.upstream import DetectionModel
 DetectionModel("yolo11n.yaml", verbose=False)

@@ -63,7 +63,8 @@ def random_pack(tmp_path_factory):
     torch.manual_seed(0)
     stages = Stages.untrained(pack)
     # It must find something, or there would be no heat to compare.
-    stages.head.shift_logits([4.0] * len(pack.classes))
+    for stage in (stages.small, stages.head):
+        stage.shift_logits([4.0] * len(pack.classes))
     save_stages(stages, pack)
     return folder
 

@@ -28,7 +28,8 @@ def test_our_dino_is_the_published_one(wall):
     with torch.no_grad():
         ours = Dino(pack.foundation)(window)[0, :WIDTH].flatten(1).T
         small = torch.nn.functional.interpolate(window, (224, 224), mode="bilinear")
-        published = Dinov2Model.from_pretrained(pack.foundation.repository)
+        folder = downloads.hub_file(pack.foundation.repository, "config.json").parent
+        published = Dinov2Model.from_pretrained(folder)
         theirs = published(small, output_hidden_states=True).hidden_states[pack.foundation.taps[0]]
     expected = torch.nn.functional.layer_norm(theirs[0, 1:], (WIDTH,))
     # Ours has weights of seven bits.

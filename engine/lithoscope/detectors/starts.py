@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lithoscope.detectors.design import ENCODER_LAYERS, Design
 from lithoscope.detectors.importing import read_checkpoint
-from lithoscope.detectors.loading import detector_pack, load_detector_network
+from lithoscope.detectors.loading import load_detector_network
 from lithoscope.detectors.methods import Method
 from lithoscope.detectors.network import Detector
 from lithoscope.detectors.objective import Teacher
@@ -15,7 +15,6 @@ from lithoscope.networks.loading import load_stages
 from lithoscope.networks.small import SmallNetwork
 from lithoscope.packs.loading import load_pack, shipped_pack
 from lithoscope.storage import checksum
-from lithoscope.training.drafts import untrained_stages
 
 
 @dataclass(frozen=True)
@@ -72,5 +71,4 @@ def read_start(model: Path) -> Start:
 def choose_start(model: Path | None, from_scratch: bool) -> Start:
     if not from_scratch:
         return read_start(model or shipped_pack("starter"))
-    stages = untrained_stages(detector_pack(Path(), "imagenet", ["object"]))
-    return Start("ImageNet weights", "imagenet", stages.small)
+    return Start("ImageNet weights", "imagenet", SmallNetwork(1, pretrained=True))

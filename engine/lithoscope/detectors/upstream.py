@@ -1,7 +1,7 @@
 """The only door to ultralytics.
 
 Left alone, its import looks up two hosts, writes a settings file, arms its analytics and its pip
-installs, and changes how NumPy, OpenCV and torch behave in the whole process.
+installs, and changes how NumPy, OpenCV, Pillow and torch behave in the whole process.
 """
 
 import os
@@ -13,6 +13,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import torch
+from PIL import Image
 
 __all__ = ["DetectionModel", "dist2bbox", "make_anchors", "v8DetectionLoss", "yaml_model_load"]
 
@@ -26,6 +27,7 @@ def _contained() -> Iterator[None]:
         tempfile.TemporaryDirectory() as folder,
         patch.dict(os.environ, QUIET, YOLO_CONFIG_DIR=folder),
         patch.multiple(cv2, imread=cv2.imread, imwrite=cv2.imwrite),
+        patch.object(Image, "open", Image.open),
         patch.object(torch, "save", torch.save),
         np.printoptions(),
     ):

@@ -9,6 +9,7 @@ from lithoscope.packs.manifest import Published
 from lithoscope.storage import checksum
 
 FOLDER_VARIABLE = "LITHOSCOPE_WEIGHTS"
+LONGEST_WAIT_S = 24 * 3600
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
@@ -59,12 +60,18 @@ def _cached(weights: Published) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def _downloaded(weights: Published, purpose: str) -> Path:
-    from huggingface_hub import hf_hub_download
+def hub_file(repository: str, file: str) -> Path:
+    from huggingface_hub import constants, hf_hub_download
 
+    # The hub's client overflows on a timeout of weeks, which is how mirrors say "wait for ever".
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_S)
+    # A checksum pins the weights, whichever revision holds them.
+    return Path(hf_hub_download(repository, file))  # nosec B615
+
+
+def _downloaded(weights: Published, purpose: str) -> Path:
     progress.say(
         f"Downloading {weights.repository} ({weights.megabytes} MB) from Hugging Face for "
         f"{purpose}. This happens once."
     )
-    # The checksum pins the file, whichever revision holds it.
-    return Path(hf_hub_download(weights.repository, weights.file))  # nosec B615
+    return hub_file(weights.repository, weights.file)

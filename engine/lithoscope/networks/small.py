@@ -4,12 +4,21 @@ from typing import Any
 
 import timm
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from lithoscope.inference.downloads import fetch_weights
 from lithoscope.networks.depthwise import speed_up_depthwise
 from lithoscope.networks.stage import Classifier, Stage, convolution, enlarged
+from lithoscope.packs.manifest import Published
 
 ENCODER = "mobilenetv3_large_100.ra_in1k"
+IMAGENET = Published(
+    f"timm/{ENCODER}",
+    "model.safetensors",
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+    22,
+)
 ENCODER_WIDTHS = (16, 24, 40, 112)  # at strides 2, 4, 8 and 16
 DECODER_WIDTHS = (16, 32, 48, 96)
 
@@ -23,7 +32,10 @@ class SmallNetwork(Stage):
 
     def __init__(self, class_count: int, *, pretrained: bool = False) -> None:
         super().__init__()
-        source: Any = timm.create_model(ENCODER, pretrained=pretrained)
+        source: Any = timm.create_model(ENCODER)
+        if pretrained:
+            weights = fetch_weights(IMAGENET, "the encoder", "Or start from a pack.")
+            source.load_state_dict(load_file(weights))
         blocks = source.blocks
         self.encoder = nn.ModuleList(
             [

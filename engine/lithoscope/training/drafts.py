@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lithoscope import progress
 from lithoscope.datasets.pictures import LabelledPicture
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.careful import FOUNDATION_GRAPH
 from lithoscope.inference.foundation import WINDOW
 from lithoscope.inference.loading import gpu_hardware, torch_gpu
 from lithoscope.networks.loading import Stages, after_background, load_stages, save_stages
-from lithoscope.networks.small import ENCODER
 from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, is_linear
 from lithoscope.training.material import pixel_size_mm
@@ -79,7 +77,7 @@ def draft_stages(base: Pack, pack: Pack, *, from_scratch: bool = False) -> Stage
     """The networks of `base` with the classes of `pack`, saved into the folder of `pack`."""
     stages = load_stages(base)
     if from_scratch:
-        stages = untrained_stages(pack)
+        stages = Stages.untrained(pack, pretrained=True)
     else:
         stages = Stages(stages.small, stages.head if pack.foundation else None)
         rows = [base.keys.index(key) if key in base.keys else None for key in pack.keys]
@@ -91,14 +89,3 @@ def draft_stages(base: Pack, pack: Pack, *, from_scratch: bool = False) -> Stage
         shutil.copyfile(graph, pack.folder / FOUNDATION_GRAPH)
     save_stages(stages, pack)
     return stages
-
-
-def untrained_stages(pack: Pack) -> Stages:
-    progress.say(f"Starting from timm/{ENCODER} (22 MB, downloaded from Hugging Face once).")
-    try:
-        return Stages.untrained(pack, pretrained=True)
-    except Exception as error:  # Network, disk and hub errors share no narrower base.
-        raise LithoscopeError(
-            f"The weights of timm/{ENCODER} could not be downloaded ({type(error).__name__}). "
-            "Run once with a network connection, or start from a pack."
-        ) from error
