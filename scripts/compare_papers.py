@@ -1,7 +1,7 @@
 """Trains the papers' segmenters and our own from ImageNet weights, and scores each on a test split.
 
-Every network takes the same number of steps, each of about 0.3 megapixels. Checkpoints and
-thresholds are chosen on validation pictures. On a CPU this takes days, so it is meant for a GPU.
+Every network takes the same number of steps. Checkpoints and thresholds are chosen on validation
+pictures. The defaults are for a GPU: on a CPU, choose one set, fewer steps and a smaller crop.
 """
 
 import argparse
@@ -26,7 +26,6 @@ from lithoscope.training.paper_training import train_paper_network
 from lithoscope.training.recipes import PAPER_NETWORKS, Recipe
 from lithoscope.training.results import Budget
 
-CROP = 256
 MINUTES = 4  # With steps given, this only sets the number and the size of the exams.
 # Each set's classes by the starter's names, and another site on which to score its packs.
 SETS: dict[str, tuple[dict[str, str | None], str | None]] = {
@@ -71,14 +70,15 @@ def scores(pack: Path, name: str, device: Any, fast: bool = False) -> dict[str, 
     }
 
 
-def paper_network(run: str, name: str, pack: Path, steps: int, device: str) -> dict[str, Any]:
+def paper_network(run: str, name: str, pack: Path, given: argparse.Namespace) -> dict[str, Any]:
     """Scored as the paper does, at one half, and again with thresholds chosen as ours are."""
-    architecture, loss = run.split("-")
+    (architecture, loss), device, started = run.split("-"), given.device, time.process_time()
     labelled = read_source(DATA / "damage" / name).renamed(SETS[name][0])
-    recipe = Recipe(architecture, weighted=loss == "weighted", crop=CROP, calibrated=False)
-    budget = Budget(60 * MINUTES, steps)
+    recipe = Recipe(architecture, weighted=loss == "weighted", crop=given.crop, calibrated=False)
+    budget = Budget(60 * MINUTES, given.steps)
     train_paper_network(labelled, recipe, pack, budget, 0, training_device(device))
-    results = {"as trained": scores(pack, name, device)}
+    results: dict[str, Any] = {"cpu_seconds": round(time.process_time() - started)}
+    results["as trained"] = scores(pack, name, device)
     trained = load_pack(pack)
     windows = exam_windows(trained, sides(labelled, 0)[1], 160)
     shifts = best_shifts(load_segmenter(trained, device), windows)
@@ -90,15 +90,17 @@ def paper_network(run: str, name: str, pack: Path, steps: int, device: str) -> d
     return results
 
 
-def own_network(run: str, name: str, pack: Path, steps: int, device: Any) -> dict[str, Any]:
+def own_network(run: str, name: str, pack: Path, given: argparse.Namespace) -> dict[str, Any]:
     """`distilled` is the small network alone, with the pack of knet-plain as its teacher."""
     teacher = pack.parents[1] / "knet-plain" / pack.name if run == "distilled" else None
+    device, started = given.device, time.process_time()
     lithoscope.train(
-        DATA / "damage" / name, output=pack, steps=steps, minutes=MINUTES, from_scratch=True,
-        teacher=teacher, rename=renames(name), device=device,
+        DATA / "damage" / name, output=pack, steps=given.steps, minutes=MINUTES,
+        from_scratch=True, teacher=teacher, rename=renames(name), device=device,
     )  # fmt: skip
-    fast = {"fast": scores(pack, name, device, fast=True)}
-    return fast if teacher else {"default": scores(pack, name, device), **fast}
+    results: dict[str, Any] = {"cpu_seconds": round(time.process_time() - started)}
+    results["fast"] = scores(pack, name, device, fast=True)
+    return results if teacher else results | {"default": scores(pack, name, device)}
 
 
 def main() -> None:
@@ -106,16 +108,15 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
     parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--crop", type=int, default=256, help="for the papers' networks")
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
     for name in given.sets:
         with scratch() as folder:
             for run in given.runs:
                 train = own_network if run in ("ours", "distilled") else paper_network
-                started = time.perf_counter()
-                results = train(run, name, Path(folder, run, "pack"), given.steps, given.device)
-                seconds = round(time.perf_counter() - started)
-                facts = {"set": name, "run": run, "steps": given.steps, "seconds": seconds}
+                results = train(run, name, Path(folder, run, "pack"), given)
+                facts = {"set": name, "run": run, "steps": given.steps}
                 print(json.dumps(facts | results), flush=True)
 
 

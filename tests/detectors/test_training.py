@@ -23,7 +23,7 @@ from lithoscope.training.full_training import checkpoint_path
 from synthetic import features, write_image
 
 LABEL = "brick-loss-II"
-STEPS = 60
+STEPS = 100
 
 
 def spotted(seed, cells=1):
