@@ -10,52 +10,37 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProject,
 )
-from qgis.PyQt.QtGui import QIcon
 
 from ..plugin import layers, main_thread
 from ..plugin.engine_link import installation
 from ..plugin.engine_link.client import Reply, for_algorithms
 from ..plugin.engine_link.errors import SetupNeededError, for_processing
 from ..plugin.notices import notices
-from ..plugin.resources import icon, tr
+from ..plugin.resources import tr
 from .arguments import Given, engine_arguments
 from .descriptions import Tool
+from .listed_algorithm import ListedAlgorithm
 from .parameters import definitions, title
 from .results import load_on_completion, output_definitions, output_values
 
 Values = dict[str, Any]
 
 
-class ToolAlgorithm(QgsProcessingAlgorithm):
+class ToolAlgorithm(ListedAlgorithm):
     def __init__(self, tool: Tool) -> None:
         super().__init__()
         self._tool = tool
+        self.key, self.label, self.heading = tool.name, tool.label, tool.group
         self._arguments: Values = {}
         self._outputs: Values = {}
         self._to_load: Values = {}
 
     def createInstance(self) -> ToolAlgorithm:
         return ToolAlgorithm(self._tool)
-
-    def name(self) -> str:
-        return self._tool.name
-
-    def displayName(self) -> str:
-        return tr(self._tool.label)
-
-    def group(self) -> str:
-        return tr(self._tool.group)
-
-    def groupId(self) -> str:
-        return self._tool.group.lower().replace(" ", "_")
-
-    def icon(self) -> QIcon:
-        return icon()
 
     def tags(self) -> list[str]:
         return [self._tool.name, "heritage", "conservation", "damage", "crack", "facade"]

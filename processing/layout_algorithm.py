@@ -17,31 +17,17 @@ from qgis.core import (
     QgsProcessingParameterString,
     QgsProcessingParameterVectorLayer,
 )
-from qgis.PyQt.QtGui import QIcon
 
 from ..plugin.engine_link.errors import for_processing
 from ..plugin.print_layout import PAPERS, add_layout, export_pdf
-from ..plugin.resources import icon, tr
+from ..plugin.resources import tr
+from .listed_algorithm import ListedAlgorithm
 
 
-class LayoutAlgorithm(QgsProcessingAlgorithm):
-    def createInstance(self) -> LayoutAlgorithm:
-        return LayoutAlgorithm()
-
-    def name(self) -> str:
-        return "layout"
-
-    def displayName(self) -> str:
-        return tr("Lay out a print")
-
-    def group(self) -> str:
-        return tr("Quantities and reports")
-
-    def groupId(self) -> str:
-        return "quantities_and_reports"
-
-    def icon(self) -> QIcon:
-        return icon()
+class LayoutAlgorithm(ListedAlgorithm):
+    key = "layout"
+    label = "Lay out a print"
+    heading = "Quantities and reports"
 
     def flags(self) -> Any:
         return super().flags() | QgsProcessingAlgorithm.Flag.FlagNoThreading

@@ -6,37 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingParameterFolderDestination,
 )
-from qgis.PyQt.QtGui import QIcon
 
 from ..plugin.engine_link.errors import for_processing
 from ..plugin.engine_link.offline import save_folder
-from ..plugin.resources import icon, tr
+from ..plugin.resources import tr
+from .listed_algorithm import ListedAlgorithm
 from .setup_algorithm import chosen_extras, extras_parameter
 
 
-class OfflineAlgorithm(QgsProcessingAlgorithm):
-    def createInstance(self) -> OfflineAlgorithm:
-        return OfflineAlgorithm()
-
-    def name(self) -> str:
-        return "save_setup"
-
-    def displayName(self) -> str:
-        return tr("Save set-up for a computer with no network")
-
-    def group(self) -> str:
-        return tr("Set-up")
-
-    def groupId(self) -> str:
-        return "set-up"
-
-    def icon(self) -> QIcon:
-        return icon("setup")
+class OfflineAlgorithm(ListedAlgorithm):
+    key = "save_setup"
+    label = "Save set-up for a computer with no network"
+    heading = "Set-up"
+    icon_name = "setup"
 
     def shortHelpString(self) -> str:
         return tr(

@@ -17,33 +17,19 @@ from qgis.core import (
     QgsProcessingParameterFile,
     QgsProcessingParameterString,
 )
-from qgis.PyQt.QtGui import QIcon
 
-from ..plugin.resources import icon, tr
+from ..plugin.resources import tr
+from .listed_algorithm import ListedAlgorithm
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 # A mesh often has a material file and a texture of its own name beside it.
 SCAN_SUFFIXES = (".las", ".laz", ".e57", ".ply", ".ptx", ".pts", ".xyz", ".obj", ".stl")
 
 
-class ReferenceAlgorithm(QgsProcessingAlgorithm):
-    def createInstance(self) -> ReferenceAlgorithm:
-        return ReferenceAlgorithm()
-
-    def name(self) -> str:
-        return "best_reference"
-
-    def displayName(self) -> str:
-        return tr("Pick a statue's best reference")
-
-    def group(self) -> str:
-        return tr("Statues")
-
-    def groupId(self) -> str:
-        return "statues"
-
-    def icon(self) -> QIcon:
-        return icon()
+class ReferenceAlgorithm(ListedAlgorithm):
+    key = "best_reference"
+    label = "Pick a statue's best reference"
+    heading = "Statues"
 
     def flags(self) -> Any:
         return super().flags() | QgsProcessingAlgorithm.Flag.FlagHideFromToolbox

@@ -14,13 +14,13 @@ from qgis.core import (
     QgsProcessingParameterEnum,
     QgsProcessingParameterFile,
 )
-from qgis.PyQt.QtGui import QIcon
 
 from ..plugin.engine_link.errors import for_processing
 from ..plugin.engine_link.installation import EXTRAS, describe_extra
 from ..plugin.engine_link.setup import set_up
 from ..plugin.notices import notices
-from ..plugin.resources import icon, tr
+from ..plugin.resources import tr
+from .listed_algorithm import ListedAlgorithm
 from .parameters import any_file_filter
 
 
@@ -37,24 +37,11 @@ def chosen_extras(
     return list(filter(None, algorithm.parameterAsEnumStrings(parameters, "EXTRAS", context)))
 
 
-class SetupAlgorithm(QgsProcessingAlgorithm):
-    def createInstance(self) -> SetupAlgorithm:
-        return SetupAlgorithm()
-
-    def name(self) -> str:
-        return "setup"
-
-    def displayName(self) -> str:
-        return tr("Set up the engine")
-
-    def group(self) -> str:
-        return tr("Set-up")
-
-    def groupId(self) -> str:
-        return "set-up"
-
-    def icon(self) -> QIcon:
-        return icon("setup")
+class SetupAlgorithm(ListedAlgorithm):
+    key = "setup"
+    label = "Set up the engine"
+    heading = "Set-up"
+    icon_name = "setup"
 
     def shortHelpString(self) -> str:
         purpose = tr(
