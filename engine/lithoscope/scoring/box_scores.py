@@ -51,13 +51,6 @@ class Ranking:
         found, right = self.counts(thresholds)
         return 2 * right / np.maximum(1, found + self.true_count)
 
-    @property
-    def best_threshold(self) -> float | None:
-        """The score from which F1 is highest; None if no box is right."""
-        if not self.right.any():
-            return None
-        return float(self.scores[self.f1(self.scores).argmax()])
-
 
 def rank_boxes(
     found: Sequence[Found],
