@@ -144,8 +144,9 @@ def test_the_arequipa_route_from_a_facade_under_a_sky_to_scores_against_a_plan(t
     assert values[inside].mean() > 3 * values[~inside].mean()
 
 
-def test_a_pupil_learns_from_its_teacher_what_no_label_says(tmp_path):
-    teacher = load_segmenter(load_pack(write_model(tmp_path / "teacher.onnx")), "cpu")
+@pytest.mark.parametrize("side", [None, 40])
+def test_a_pupil_learns_from_its_teacher_what_no_label_says(tmp_path, side):
+    teacher = load_segmenter(load_pack(write_model(tmp_path / "teacher.onnx", side=side)), "cpu")
     pupil, (rgb, mask) = load_pack(), stained(0)
     labels = np.full((len(pupil.keys), 64, 64), UNKNOWN, np.uint8)
     lesson = Teacher(teacher, pupil).annotated(Lesson.of(Crop(rgb, labels)))

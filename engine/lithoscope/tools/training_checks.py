@@ -40,7 +40,8 @@ def check_choices(
             )
     elif model and name == "two-stage":
         base = load_pack(model)
-        if base.network and not base.foundation:
+        ours = base.network and not str(base.network.get("architecture")).startswith(PAPER_NETWORKS)
+        if ours and not base.foundation:
             raise LithoscopeError(f"{model} has no careful stage. Choose the architecture small.")
 
 

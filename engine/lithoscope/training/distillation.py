@@ -7,7 +7,8 @@ from scipy.special import expit
 
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.foundation import WINDOW
-from lithoscope.inference.segmenter import Segmenter, cuts
+from lithoscope.inference.segmenter import Logits, Rgb, Segmenter, cuts
+from lithoscope.inference.tiling import Box, View, tile_grid
 from lithoscope.packs.manifest import Pack
 from lithoscope.training.lessons import FULL, Lesson
 
@@ -35,7 +36,7 @@ class Teacher:
 
     def annotated(self, lesson: Lesson) -> Lesson:
         """The labels softened by the teacher's probabilities, and completed by them."""
-        (logits,) = self._segmenter.predict([lesson.rgb])
+        logits = self._logits(lesson.rgb)
         truth, known = lesson.truth.copy(), lesson.known.copy()
         limits, half = cuts(self._segmenter.pack), truth.shape[1]
         for row, theirs in self._rows.items():
@@ -44,3 +45,13 @@ class Teacher:
             truth[row] = np.rint((1 - share) * truth[row] + share * FULL * chances)
             known[row] = np.maximum(known[row], round(TRUST_WITHOUT_LABEL * FULL))
         return replace(lesson, truth=truth, known=known)
+
+    def _logits(self, rgb: Rgb) -> Logits:
+        """A lesson may be larger than the teacher's tiles."""
+        pack, (height, width) = self._segmenter.pack, rgb.shape[:2]
+        logits = np.empty((len(pack.classes), height, width), np.float32)
+        for row in tile_grid(Box(0, 0, width, height), pack, View()):
+            for window, core in row:
+                (found,) = self._segmenter.predict([np.ascontiguousarray(rgb[window.within()])])
+                logits[:, *core.within()] = found[:, *core.within(window)]
+        return logits
