@@ -130,13 +130,16 @@ def test_a_mask_outlines_its_object_however_the_image_lies(tmp_path, model, tran
         assert (mask.read(1) != truth).sum() < 0.02 * truth.sum()
 
 
-def test_boxes_without_masks_are_outlined_by_the_click_model(tmp_path):
+def test_boxes_without_masks_are_outlined_by_the_click_model_and_share_no_ground(tmp_path):
     rgb = wall(300, 400)
     cv2.circle(rgb, (220, 150), 60, colour(0), -1)
+    cv2.circle(rgb, (220, 150), 20, colour(1), -1)
     detected(tmp_path, rgb, write_detector(tmp_path / "m.onnx"), outlines=True)
-    (plant,) = features(tmp_path / "s.gpkg")
-    outline, disc = transformed(plant["shape"], ~MILLIMETRES), shapely.Point(220, 150).buffer(60)
-    assert outline.symmetric_difference(disc).area < 0.06 * disc.area
+    plants = sorted(features(tmp_path / "s.gpkg"), key=lambda one: one["area_px"])
+    inner, outer = (transformed(one["shape"], ~MILLIMETRES) for one in plants)
+    disc = shapely.Point(220, 150).buffer(60)
+    assert (inner | outer).symmetric_difference(disc).area < 0.06 * disc.area
+    assert [inner.area, outer.area] == pytest.approx([disc.area / 9, disc.area * 8 / 9], rel=0.07)
 
 
 def test_an_object_belongs_to_the_area_that_holds_its_centre(tmp_path, model):

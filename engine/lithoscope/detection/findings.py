@@ -100,7 +100,22 @@ class Detection:
                 outlines[seen] = outlined(scan.scanner.image, boxes.corners[seen], scan.workers)
         elif self.outlines:
             outlines[:] = _joined_masks([m for one in scanned for m in masks_found(one)], owner)
-        return boxes[seen], _within(outlines[seen], scan.coverage)
+        boxes, outlines = boxes[seen], _within(outlines[seen], scan.coverage)
+        own = _apart(outlines, families(pack)[boxes.labels])
+        hidden = (shapely.area(outlines) > 0) & (shapely.area(own) == 0)
+        return boxes[~hidden], own[~hidden]
+
+
+def _apart(outlines: Geometries, kinds: np.ndarray) -> Geometries:
+    """Ground that outlines of one kind share goes to the smallest, so that their areas add up."""
+    rank = np.argsort(np.argsort(shapely.area(outlines), kind="stable"))
+    one, other = shapely.STRtree(outlines).query(outlines, "intersects")
+    yields = (kinds[one] == kinds[other]) & (rank[other] < rank[one])
+    larger, starts = np.unique(one[yields], return_index=True)
+    own = outlines.copy()
+    for index, smaller in zip(larger, np.split(other[yields], starts)[1:], strict=True):
+        own[index] = multipolygons([outlines[index] - shapely.union_all(outlines[smaller])])[0]
+    return own
 
 
 def _has_masks(pack: Pack) -> bool:
