@@ -1,6 +1,9 @@
 import csv
 
+import pytest
+
 import lithoscope
+from box_models import write_detector
 from labelled_files import patch, write_masks
 from synthetic import DARK, wall
 
@@ -16,3 +19,11 @@ def test_only_what_the_labels_lack_is_listed_largest_first(tmp_path, colour_mode
     assert [tuple(map(int, row[3:])) for row in rows] == [(300, *missed), (60, *missed_short)]
     assert result.classes == {"crack": 2}
     assert result.page.read_text("utf-8").count("=a&amp;b") == 2
+
+
+def test_a_detector_is_named_as_the_cause(tmp_path):
+    folder = write_masks(tmp_path / "set", {"a": (wall(96, 128), patch(0, 0, 9, 9))}, ["plant"])
+    with pytest.raises(lithoscope.LithoscopeError, match="is a detector"):
+        lithoscope.second_look(
+            folder, output=tmp_path / "o", model=write_detector(tmp_path / "m.onnx")
+        )

@@ -68,6 +68,11 @@ def load_judge(pack: Pack, device: str) -> Runtime:
 
 def load_segmenter(pack: Pack, device: str = "auto", fast: bool = False) -> Segmenter:
     """Both stages of the pack, or the first alone if `fast`."""
+    if pack.task == "detect":
+        raise LithoscopeError(
+            f"The model {pack.name} is a detector, and this needs a segmenter. Run it with detect "
+            "(in QGIS, Detect as boxes), whose option --outlines gives outlines."
+        )
     if not pack.network_file.is_file():
         raise LithoscopeError(f"{pack.network_file} is missing. Copy the whole pack again.")
     stamp = pack.network_file.stat()

@@ -1,6 +1,5 @@
 """The main job: an orthophoto becomes a survey."""
 
-from lithoscope.errors import LithoscopeError
 from lithoscope.tools.declaration import tool
 from lithoscope.tools.mapping import MappingResult, check_exists, mapped, opened_job
 from lithoscope.tools.options import (
@@ -56,11 +55,6 @@ def segment(
 
     check_exists(image)
     pack = load_pack(model)
-    if pack.task == "detect":
-        raise LithoscopeError(
-            f"The model {model} is a detector, which gives boxes. Run it with detect (in QGIS, "
-            "Detect as boxes), whose option --outlines gives outlines."
-        )
     with opened_job(
         "segment",
         pack,
