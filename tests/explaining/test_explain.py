@@ -8,10 +8,11 @@ import rasterio
 import torch
 
 import lithoscope
+from labelled_files import save
 from lithoscope.datasets.folder import read_labelled_folder
 from lithoscope.networks.loading import Stages, save_stages
 from lithoscope.packs.loading import load_pack
-from synthetic import MILLIMETRES, UTM, features, on_map, write_image, write_polygons
+from synthetic import DARK, MILLIMETRES, UTM, features, on_map, wall, write_image, write_polygons
 
 METHODS = ["cam", "grad-cam", "grad-cam++", "layer-cam", "ss-cam"]
 
@@ -99,5 +100,24 @@ def test_what_cannot_be_explained_is_named(cracked, tmp_path, colour_model):
         lithoscope.explain(cracked[0], output=tmp_path / "h.tif", damage_class="rust")
     with pytest.raises(lithoscope.LithoscopeError, match="without weights"):
         lithoscope.explain(cracked[0], output=tmp_path / "h.tif", model=colour_model)
-    with pytest.raises(lithoscope.LithoscopeError, match="cannot be the heat map"):
-        lithoscope.explain(cracked[0], output=cracked[0])
+    for namesake in (cracked[0], cracked[0].with_suffix(".tiff")):
+        with pytest.raises(lithoscope.LithoscopeError, match="cannot be the heat map"):
+            lithoscope.explain(cracked[0], output=namesake)
+    empty = write_image(tmp_path / "empty.tif", wall(64, 64) * 0, nodata=0)
+    with pytest.raises(lithoscope.LithoscopeError, match="only nodata"):
+        lithoscope.explain(empty, output=tmp_path / "h.tif", fast=True)
+
+
+def test_a_defect_is_not_explained_on_another_photo(tmp_path, colour_model):
+    rgb = wall(64, 64)
+    other = save(tmp_path / "other.png", rgb)
+    rgb[30:33] = DARK
+    survey = tmp_path / "s.gpkg"
+    lithoscope.segment(save(tmp_path / "own.png", rgb), output=survey, model=colour_model)
+    (defect,) = features(survey)
+    options = {"survey": survey, "defect": defect["id"]}
+    # On its own photo it gets as far as the model.
+    with pytest.raises(lithoscope.LithoscopeError, match="without weights"):
+        lithoscope.explain(tmp_path / "own.png", output=tmp_path / "h.tif", **options)
+    with pytest.raises(lithoscope.LithoscopeError, match="does not lie on"):
+        lithoscope.explain(other, output=tmp_path / "h.tif", **options)

@@ -11,6 +11,7 @@ from lithoscope.imagery.area import AreaOfInterest
 from lithoscope.imagery.grid import Grid
 from lithoscope.imagery.orthophoto import Orthophoto
 from lithoscope.packs.manifest import Pack
+from lithoscope.storage import checksum
 from lithoscope.survey.reading import read_survey
 
 
@@ -21,6 +22,7 @@ class Finding:
     model: Path | None
     fast: bool
     grid: Grid
+    images_sha256: frozenset[str]
     key: str | None
     shape: shapely.Geometry | None
 
@@ -38,6 +40,7 @@ def finding_of(path: Path, defect_id: str | None) -> Finding:
         run.model_in(path) if mapped else None,
         bool(run.parameters.get("fast")),
         run.grid,
+        frozenset(one.image_sha256 for one in survey.runs),
         defect.key if defect else None,
         defect.shape if defect else None,
     )
@@ -46,7 +49,13 @@ def finding_of(path: Path, defect_id: str | None) -> Finding:
 def defect_area(finding: Finding, image: Orthophoto) -> AreaOfInterest:
     # Half a pixel more, so that a drawn sliver still holds the centres of some.
     shape = shapely.buffer(image.grid.to_pixels(finding.shape), 0.49, join_style="mitre")
-    if image.crs != finding.grid.crs or not shape.intersects(shapely.box(*image.box)):
+    # Photos with no CRS all lie in one place.
+    other_photo = not image.crs and checksum(image.path) not in finding.images_sha256
+    if (
+        other_photo
+        or image.crs != finding.grid.crs
+        or not shape.intersects(shapely.box(*image.box))
+    ):
         raise LithoscopeError(
             f"The defect does not lie on {image.path}. Give the image that was surveyed."
         )

@@ -57,7 +57,8 @@ def load_subject(pack: Pack, rows: list[int], fast: bool, device: str) -> Subjec
     if not pack.network:
         raise LithoscopeError(
             f"{pack.network_file} comes without weights for torch, which an explanation needs. "
-            "Choose the pack from teach or train that it was made from."
+            "Choose a pack made by teach or train, or imported from an ultralytics .pt file, and "
+            "neither pruned nor quantized."
         )
     if pack.task == "detect":
         require_extra("yolo", "Explaining a detector")
@@ -119,7 +120,12 @@ def draw_heat(
                 found = view.restore(whole[: focus.shape[0], : focus.shape[1]], tile.window)
         found = np.where(seen if is_defect else wanted, found.clip(0, 1), np.nan)
         heat[tile.core.within(around)] = found[tile.core.within(tile.window)]
-    return box, heat[box.within(around)]
+    heat = heat[box.within(around)]
+    if np.isnan(heat).all():
+        raise LithoscopeError(
+            f"{image.path} has only nodata there, so there is nothing to explain."
+        )
+    return box, heat
 
 
 def write_heat(path: Path, image: Orthophoto, box: Box, heat: Heat, description: str) -> None:

@@ -63,8 +63,12 @@ def explain(
     from lithoscope.imagery.orthophoto import open_orthophoto
     from lithoscope.packs.loading import load_pack
 
-    if output.suffix.lower() not in (".tif", ".tiff") or output.resolve() == image.resolve():
-        raise LithoscopeError(f"{output} cannot be the heat map. Name a new file ending in .tif.")
+    # QGIS would draw the image in the style that is written beside a namesake.
+    namesake = output.resolve().with_suffix("") == image.resolve().with_suffix("")
+    if namesake or output.suffix.lower() not in (".tif", ".tiff"):
+        raise LithoscopeError(
+            f"{output} cannot be the heat map. Name a .tif file, unlike the image's name."
+        )
     if defect and (aoi or not survey):
         raise LithoscopeError("To explain one defect, give its survey, and no area of interest.")
     finding = finding_of(survey, defect) if survey else None
