@@ -14,9 +14,9 @@ from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.tiling import picture_masks
 from lithoscope.networks.export import to_onnx
 from lithoscope.networks.papers.library import build_model, read_config
-from lithoscope.packs.loading import load_pack
+from lithoscope.packs.loading import load_pack, shipped_pack
 from lithoscope.sample import sample_window
-from synthetic import DARK, wall, write_model
+from synthetic import DARK, wall, write_image, write_model
 
 CONFIG = """
 model = dict(
@@ -98,14 +98,18 @@ def test_a_file_without_metadata_needs_its_classes(tmp_path):
     model = write_model(tmp_path / "m.onnx", ("background", "crack"), **bare)
     with pytest.raises(lithoscope.LithoscopeError, match="does not name its classes"):
         lithoscope.pack(model, output=tmp_path / "pack")
-    result = lithoscope.pack(model, output=tmp_path / "pack", classes="background, crack")
+    with pytest.raises(lithoscope.LithoscopeError, match="Give the normalisation"):
+        lithoscope.pack(model, output=tmp_path / "pack", classes="background, crack")
+    result = lithoscope.pack(
+        model, output=tmp_path / "pack", classes="background, crack", normalisation="0-1"
+    )
     rgb = wall(40, 50)
     rgb[10:13] = DARK
     assert result.difference == 0
     assert picture_masks(load_segmenter(load_pack(result.output), "cpu"), rgb).sum() == 150
     before = contents(result.output)
-    with pytest.raises(lithoscope.LithoscopeError, match="lists 3"):
-        lithoscope.pack(model, output=result.output, classes="a,b,c")
+    with pytest.raises(lithoscope.LithoscopeError, match="2 channels, and 3 class names"):
+        lithoscope.pack(model, output=result.output, classes="a,b,c", normalisation="0-1")
     assert contents(result.output) == before
 
 
@@ -146,6 +150,66 @@ def test_pruning_doubled_channels_leaves_the_output(tmp_path):
     assert max(max(tensor.dims) for tensor in pruned.graph.initializer) == 16
     expected = network(torch.tensor(image)).detach().numpy()
     assert OnnxRuntime(tmp_path / "pruned.onnx").run(image) == pytest.approx(expected, abs=0.01)
+
+
+class Pyramid(torch.nn.Module):
+    """As UPerNet's head: two levels, resized and stacked. Half of their channels are doubles."""
+
+    def __init__(self):
+        super().__init__()
+        self.fine, self.coarse = torch.nn.Conv2d(3, 16, 1), torch.nn.Conv2d(3, 32, 2, stride=2)
+        self.mixing = torch.nn.Conv2d(16 + 3 + 32, 2, 3)
+        for tensor in (*self.fine.parameters(), *self.coarse.parameters()):
+            tensor.data[len(tensor) // 2 :] = tensor.data[: len(tensor) // 2]
+
+    def forward(self, image):
+        coarse = torch.nn.functional.interpolate(self.coarse(image).relu(), image.shape[2:])
+        return self.mixing(torch.cat([self.fine(image).relu(), image, coarse], 1))
+
+
+def test_channels_are_pruned_through_resizing_and_stacking(tmp_path):
+    torch.manual_seed(0)
+    network, image = Pyramid(), torch.randn(1, 3, 32, 32)
+    pruned = prune(to_onnx(network, {"image": image}), [image.numpy()], 0.5)
+    onnx.save(pruned, tmp_path / "pruned.onnx")
+    assert max(max(tensor.dims) for tensor in pruned.graph.initializer) == 8 + 3 + 16
+    found = OnnxRuntime(tmp_path / "pruned.onnx").run(image.numpy())
+    assert found == pytest.approx(network(image).detach().numpy(), abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_old_export_is_made_smaller_and_one_in_half_precision_is_refused(tmp_path):
+    torch.manual_seed(0)
+    layers = [torch.nn.Conv2d(3, 32, 1), torch.nn.ReLU(), torch.nn.Conv2d(32, 1, 1)]
+    network, image = torch.nn.Sequential(*layers), torch.zeros(1, 3, 64, 64)
+    layers[-1].bias.data -= network(image).mean().item()  # So that it finds about half.
+    old = {"opset_version": 11, "keep_initializers_as_inputs": True, "dynamo": False}
+    torch.onnx.export(network, image, tmp_path / "old.onnx", **old)
+    torch.onnx.export(network.half(), image.half(), tmp_path / "half.onnx", **old)
+    options = {"classes": "crack", "normalisation": "imagenet", "quantize": True, "prune": 0.25}
+    options["pictures"] = write_image(tmp_path / "wall.tif", texture(0))
+    result = lithoscope.pack(tmp_path / "old.onnx", output=tmp_path / "p", **options)
+    assert result.change.agreement > 0.9
+    with pytest.raises(lithoscope.LithoscopeError, match="half precision"):
+        lithoscope.pack(tmp_path / "half.onnx", output=tmp_path / "p", **options)
+
+
+def test_a_copy_keeps_its_licence_and_tells_deepness_its_scale(tmp_path, colour_model):
+    first = lithoscope.pack(colour_model, output=tmp_path / "first").output
+    (first / "LICENSE").write_text("terms")
+    copy = lithoscope.pack(first, output=tmp_path / "copy", pixel_size_mm=3).output
+    assert (copy / "LICENSE").read_text() == "terms"
+    alone = shutil.copy(copy / "model.onnx", tmp_path / "alone.onnx")
+    assert load_pack(alone).pixel_size_mm == pytest.approx(3)
+
+
+def test_a_model_that_is_still_needed_is_never_replaced(tmp_path, colour_model):
+    heavy = lithoscope.pack(colour_model, output=tmp_path / "heavy").output
+    with pytest.raises(lithoscope.LithoscopeError, match="holds the model to start from"):
+        lithoscope.train(tmp_path / "photos", output=heavy, teacher=heavy)
+    # The model is missing, so that the starter stays whole even if this check fails.
+    with pytest.raises(lithoscope.LithoscopeError, match="starter pack itself"):
+        lithoscope.pack(tmp_path / "none.onnx", output=shipped_pack("starter"))
 
 
 def test_a_smaller_starter_still_finds_cracks_and_says_what_changed(tmp_path, data):

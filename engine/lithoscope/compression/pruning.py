@@ -7,7 +7,7 @@ convolution takes that prediction in their place, so no training is needed.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -27,13 +27,20 @@ RIDGE = 1e-4
 Weights = dict[str, NDArray[Any]]
 
 
+class Reader(NamedTuple):
+    """A convolution that takes the channels after those of the tensors `before`."""
+
+    node: NodeProto
+    before: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Chain:
     """Channels that the first of `makers` makes, that the others keep apart, and that only
     `readers` mix, from the tensor `features`."""
 
     makers: list[NodeProto]
-    readers: list[NodeProto]
+    readers: list[Reader]
     features: str
 
 
@@ -45,10 +52,12 @@ def prune(
     weights = _own_weights(graph)
     chains = list(_chains(graph, weights))
     pruned = False
-    for chain, moments in zip(chains, _moments(model, chains, inputs), strict=True):
+    measured, widths = _moments(model, chains, inputs)
+    for chain, moments in zip(chains, measured, strict=True):
         count = max(1, round(len(moments) * (1 - share) / CHANNEL_BLOCK)) * CHANNEL_BLOCK
         if count < len(moments):
-            _narrow(chain, weights, moments, count)
+            _narrow(chain, weights, widths, moments, count)
+            widths[chain.features] = count
             pruned = True
     if not pruned:
         raise LithoscopeError(
@@ -84,14 +93,20 @@ def least_missed(
     return kept, matrix @ np.linalg.solve(moments[np.ix_(kept, kept)], moments[kept]).T
 
 
-def _narrow(chain: Chain, weights: Weights, moments: NDArray[np.float64], count: int) -> None:
-    kernels = [np.moveaxis(weights[node.input[1]], 1, -1) for node in chain.readers]
-    rows = [kernel.reshape(-1, len(moments)) for kernel in kernels]
+def _narrow(
+    chain: Chain, weights: Weights, widths: dict[str, int], moments: NDArray[np.float64], count: int
+) -> None:
+    kernels = []
+    for node, before in chain.readers:
+        first = sum(widths[name] for name in before)
+        whole = np.moveaxis(weights[node.input[1]], 1, -1)
+        kernels.append(np.split(whole, [first, first + len(moments)], axis=-1))
+    rows = [kernel.reshape(-1, len(moments)) for _, kernel, _ in kernels]
     kept, matrix = least_missed(np.vstack(rows).astype(float), moments, count)
     parts = np.split(matrix, np.cumsum([len(one) for one in rows])[:-1])
-    for node, kernel, part in zip(chain.readers, kernels, parts, strict=True):
+    for (node, _), (ahead, kernel, behind), part in zip(chain.readers, kernels, parts, strict=True):
         narrowed = part.reshape(*kernel.shape[:-1], count).astype(kernel.dtype)
-        weights[node.input[1]] = np.moveaxis(narrowed, -1, 1)
+        weights[node.input[1]] = np.moveaxis(np.concatenate([ahead, narrowed, behind], -1), -1, 1)
     for node in chain.makers:
         for name in node.input[1:]:
             weights[name] = weights[name][kept]
@@ -135,35 +150,56 @@ def _chains(graph: onnx.GraphProto, weights: Weights) -> Iterator[Chain]:
         groups = next((one.i for one in node.attribute if one.name == "group"), 1)
         return node.op_type == "Conv" and node.input[1] in weights and groups == 1
 
+    def stacks_for_mixing(node: NodeProto) -> bool:
+        stacks = node.op_type == "Concat" and node.attribute[0].i == 1
+        once = len(set(node.input)) == len(node.input) and node.output[0] not in outputs
+        return stacks and once and all(map(mixes, users[node.output[0]]))
+
+    def resizes_any_channels(node: NodeProto) -> bool:
+        """By factors, or to sizes that are worked out from its input's."""
+        measured = any(user.op_type == "Shape" for user in users[node.input[0]])
+        return node.op_type == "Resize" and (len(node.input) < 4 or measured)
+
     for first in filter(mixes, graph.node):
         channels = len(weights[first.input[1]])
         tensors, makers, readers, joins = [first.output[0]], [first], [], []
+        features = set()
         # The list grows while it is read, as the channels are followed through the graph.
-        for node in (user for tensor in tensors for user in users[tensor]):
+        for tensor, node in ((one, user) for one in tensors for user in users[one]):
             kernel = weights.get(node.input[1]) if len(node.input) > 1 else None
             if mixes(node):
-                readers.append(node)
+                readers.append(Reader(node))
+                features.add(tensor)
+                continue
+            if stacks_for_mixing(node):
+                before = tuple(node.input[: list(node.input).index(tensor)])
+                readers += [Reader(user, before) for user in users[node.output[0]]]
+                features.add(tensor)
+                continue
+            if node.op_type == "Shape":
                 continue
             if kernel is not None and kernel.shape[:2] in ((channels,), (channels, 1)):
                 makers.append(node)
             elif node.op_type in ("Mul", "Add"):
                 joins.append(node)
-            elif node.op_type not in ACTIVATIONS:
+            elif node.op_type not in ACTIVATIONS and not resizes_any_channels(node):
                 break
             if node.output[0] not in tensors:
                 tensors.append(node.output[0])
         else:
             closed = all(set(node.input) <= set(tensors) for node in joins)
-            if closed and outputs.isdisjoint(tensors) and len({r.input[0] for r in readers}) == 1:
-                yield Chain(makers, readers, readers[0].input[0])
+            if closed and outputs.isdisjoint(tensors) and len(features) == 1:
+                yield Chain(makers, readers, features.pop())
 
 
 def _moments(
     model: onnx.ModelProto, chains: Sequence[Chain], inputs: Sequence[NDArray[np.float32]]
-) -> list[NDArray[np.float64]]:
+) -> tuple[list[NDArray[np.float64]], dict[str, int]]:
+    """Also gives the number of channels in each tensor that is stacked before a chain's."""
     if not chains:
-        return []
-    names = [chain.features for chain in chains]
+        return [], {}
+    beside = [name for chain in chains for reader in chain.readers for name in reader.before]
+    names = list(dict.fromkeys([*(chain.features for chain in chains), *beside]))
     watched = onnx.ModelProto()
     watched.CopyFrom(model)
     watched.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
@@ -171,10 +207,11 @@ def _moments(
     options.log_severity_level = FATAL_ONLY
     session = onnxruntime.InferenceSession(watched.SerializeToString(), options, [PROVIDERS["cpu"]])
     rng = np.random.default_rng(0)
-    totals: list[Any] = [0.0] * len(names)
+    totals: list[Any] = [0.0] * len(chains)
     for one in inputs:
-        for place, features in enumerate(session.run(names, {model.graph.input[0].name: one})):
+        found = dict(zip(names, session.run(names, {model.graph.input[0].name: one}), strict=True))
+        for place, features in enumerate(found[chain.features] for chain in chains):
             values = features[0].reshape(features.shape[1], -1)
             values = values[:, rng.permutation(values.shape[1])[:POSITIONS_A_WINDOW]].astype(float)
             totals[place] += values @ values.T / (values.shape[1] * len(inputs))
-    return totals
+    return totals, {name: found[name].shape[1] for name in beside}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from numpy.typing import NDArray
+from onnx import version_converter
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from lithoscope.errors import LithoscopeError
@@ -14,6 +15,8 @@ from lithoscope.errors import LithoscopeError
 QUANTIZED = ["Conv", "MatMul", "Relu", "Add", "Resize", "Concat", "MaxPool", "Mul", "Sigmoid"]
 # Among a transformer's layers, sums and products are of positions and masks, and must stay exact.
 QUANTIZED_WITH_ATTENTION = ["Conv", "MatMul", "Relu"]
+# The first in which each channel may have its own scale.
+PER_CHANNEL_OPSET = 13
 
 
 class _Samples(CalibrationDataReader):
@@ -30,6 +33,13 @@ def quantize(
     kinds = {node.op_type for node in model.graph.node}
     if "DequantizeLinear" in kinds:
         raise LithoscopeError("The model is quantized already. Start from the original.")
+    if any(not one.domain and one.version < PER_CHANNEL_OPSET for one in model.opset_import):
+        try:
+            model = version_converter.convert_version(model, PER_CHANNEL_OPSET)
+        except (RuntimeError, version_converter.ConvertError) as error:
+            raise LithoscopeError(
+                f"To be quantized, the model must be exported with opset {PER_CHANNEL_OPSET} or up."
+            ) from error
     for number, node in enumerate(model.graph.node):
         node.name = f"{node.op_type}_{number}"
     source, target = scratch / "float.onnx", scratch / "int8.onnx"

@@ -17,11 +17,13 @@ from lithoscope.compression.results import Change, change_table
 from lithoscope.compression.samples import as_inputs, has_labels, sample_windows
 from lithoscope.detection.detector import Detector
 from lithoscope.detection.pictures import picture_boxes
+from lithoscope.errors import LithoscopeError
 from lithoscope.inference.careful import FOUNDATION_GRAPH, HEAD_GRAPH
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import NetworkSegmenter, Rgb
 from lithoscope.inference.tiling import picture_masks
 from lithoscope.packs.cards import CARD, markdown_table, write_paragraphs
+from lithoscope.packs.importing import LICENCE
 from lithoscope.packs.manifest import NETWORK, Pack
 from lithoscope.packs.writing import write_pack
 from lithoscope.storage import staging_folder
@@ -76,7 +78,7 @@ def shrink(
     pack: Pack, folder: Path, windows: Sequence[Rgb], share: float | None, to_int8: bool
 ) -> Pack:
     """A careful stage is copied as it is: it runs in INT8 already."""
-    graph, inputs = onnx.load(pack.network_file), as_inputs(windows, pack)
+    graph, inputs = _plain_graph(pack), as_inputs(windows, pack)
     if share:
         progress.say(f"Pruning {share:.0%} of the inner channels")
         graph = prune(graph, inputs, share)
@@ -86,9 +88,26 @@ def shrink(
             graph = quantize(graph, inputs, scratch)
     for name in (FOUNDATION_GRAPH, HEAD_GRAPH) if pack.foundation else ():
         shutil.copyfile(pack.folder / name, folder / name)
+    if (pack.folder / LICENCE).is_file():
+        shutil.copyfile(pack.folder / LICENCE, folder / LICENCE)
     # The weights for torch would be those of the old network.
     write_pack(smaller := replace(pack, network_file=folder / NETWORK, network={}), graph)
     return smaller
+
+
+def _plain_graph(pack: Pack) -> onnx.ModelProto:
+    """With the picture as its only input: old exporters list the weights as inputs too."""
+    model = onnx.load(pack.network_file)
+    graph = model.graph
+    if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in graph.initializer):
+        raise LithoscopeError(
+            "A model in half precision cannot be made smaller. Export it again in full precision."
+        )
+    weights = {tensor.name for tensor in graph.initializer}
+    for listed in [one for one in graph.input if one.name in weights]:
+        graph.input.remove(listed)
+    model.ir_version = max(model.ir_version, onnx.IR_VERSION_2019_1_22)
+    return model
 
 
 def speeds(packs: Sequence[Pack], windows: Sequence[Rgb]) -> list[float]:

@@ -19,6 +19,8 @@ def bring_in(
     tile: int | None,
 ) -> tuple[Pack, float | None]:
     """Write the pack. Also gives how far its output lies from the file's own."""
+    if model.suffix and not model.exists():
+        raise LithoscopeError(f"The model {model} does not exist. Check the path.")
     kind = model.suffix.lower() if model.is_file() else ""
     if model.name == NETWORK and (model.parent / MANIFEST).is_file():
         kind = ""

@@ -123,7 +123,7 @@ def _channel_names(given: Any, channels: int) -> list[str]:
     if channels == 1 and len(names) == 2:
         names = [name for name in names if not is_background(name)]
     if len(names) != channels:
-        raise ValueError(f"it gives {channels} channels, but class_names lists {len(listed)}")
+        raise ValueError(f"it has {channels} channels, and {len(listed)} class names")
     return names
 
 

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from lithoscope import progress
 from lithoscope.errors import LithoscopeError
 from lithoscope.inference.onnx_runtime import OnnxRuntime
 from lithoscope.inference.segmenter import normalise
 from lithoscope.packs.loading import load_pack
 from lithoscope.packs.manifest import NETWORK, Pack
 from lithoscope.packs.writing import set_metadata, write_pack
+from lithoscope.packs.yolo import is_detector
 from lithoscope.sample import sample_window
 
 NORMALISATIONS = {
@@ -21,6 +23,8 @@ NORMALISATIONS = {
     "0-1": ((0, 0, 0), (1, 1, 1)),
     "0-255": ((0, 0, 0), (1 / 255,) * 3),
 }
+DESCRIBING = ("model_type", "class_names")
+LICENCE = "LICENSE"
 PACK_SUFFIXES = (".onnx", ".safetensors", ".md", ".png", ".txt")
 
 
@@ -31,10 +35,18 @@ def import_onnx(
     file's."""
     original = OnnxRuntime(path)
     graph = onnx.load(path)
-    if not names and not graph.metadata_props:
+    metadata = original.session.get_modelmeta().custom_metadata_map
+    plain = not is_detector(metadata) and metadata.keys().isdisjoint(DESCRIBING)
+    if plain and not names:
         raise LithoscopeError(
             f"{path} does not name its classes. Give one name for each output channel, such as "
             "background,crack,loss, and the normalisation that it was trained with."
+        )
+    # A wrong guess would still give masks, only worse ones.
+    if plain and normalisation not in NORMALISATIONS and "standardization_std" not in metadata:
+        raise LithoscopeError(
+            f"{path} does not say how its input is scaled. Give the normalisation that it was "
+            f"trained with: {', '.join(NORMALISATIONS)}."
         )
     settings: dict[str, object] = {"tile_size": tile} if tile else {}
     if names:
@@ -50,6 +62,14 @@ def import_onnx(
     except LithoscopeError as error:
         raise LithoscopeError(str(error).replace(str(described), str(path))) from error
     described.unlink()
+    if tile and pack.fixed_shape and tile != pack.tile_size:
+        shape = " × ".join(map(str, pack.fixed_shape))
+        raise LithoscopeError(f"{path} takes only tiles of {shape} px. Leave the tile size out.")
+    if plain and pack.activation == "sigmoid" and len(pack.classes) > 1:
+        progress.warn(
+            "No class is the background, so each is judged by itself. If the model chooses one "
+            "class for each pixel, name the sound one background."
+        )
     write_pack(pack, graph)
     height, width = pack.fixed_shape or (pack.tile_size,) * 2
     image = normalise([sample_window(height, width)], pack, height, width)
@@ -59,7 +79,14 @@ def import_onnx(
 
 def copy_pack(pack: Pack, folder: Path) -> Pack:
     for path in pack.folder.iterdir():
-        if path.suffix in PACK_SUFFIXES and path.is_file():
+        if (path.suffix in PACK_SUFFIXES or path.name == LICENCE) and path.is_file():
             shutil.copyfile(path, folder / path.name)
     write_pack(copied := replace(pack, network_file=folder / NETWORK), onnx.load(pack.network_file))
     return copied
+
+
+def at_scale(pack: Pack, pixel_size_mm: float) -> Pack:
+    """Its ONNX file names the scale too."""
+    pack = replace(pack, pixel_size_mm=pixel_size_mm, pixel_size_range_mm=())
+    write_pack(pack, onnx.load(pack.network_file))
+    return pack

@@ -7,8 +7,9 @@ from lithoscope.packs.manifest import MANIFEST, NETWORK, Pack, read_manifest
 
 DETECTORS = "Export upright boxes from YOLOv5 or later as ONNX, with a batch of one."
 SEGMENTERS = (
-    "A segmentation model must carry Deepness metadata, take batch × 3 × height × width and give "
-    "batch × classes × height × width. A detector must carry its own or Deepness metadata."
+    "A segmenter takes 1 × 3 × height × width, and gives one output: its scores, before any "
+    "argmax, as 1 × channels × height × width. Without Deepness metadata, import it with pack and "
+    "name each channel, the background's too. A detector must carry its own or Deepness metadata."
 )
 
 # Telling a detector's layout takes as long as a photo does, so a batch does it once.
@@ -41,6 +42,11 @@ def load_pack(model: Path | None = None) -> Pack:
             _last_detector.clear()
             _last_detector[key] = pack
         return pack
+    if path.suffix.lower() in (".pt", ".pth", ".py"):
+        raise LithoscopeError(
+            f"{path} cannot be run as it is. Make a pack of it with pack (in QGIS, Import or "
+            "shrink a model)."
+        )
     raise LithoscopeError(
         f"{path} is not a model. Choose a folder that holds {MANIFEST}, or an .onnx file."
     )

@@ -58,7 +58,7 @@ def pack(
     ] = None,
     normalisation: Annotated[
         Literal["auto", "imagenet", "0-1", "0-255"],
-        About("Normalisation", "Of an .onnx file's input. auto is its metadata's, or else 0-1."),
+        About("Normalisation", "Of an .onnx file's input. auto is its metadata's."),
     ] = "auto",
     tile_size: Annotated[
         int | None,
@@ -108,24 +108,27 @@ def pack(
     measured change in size, speed and score.
     """
     from lithoscope.compression.sources import bring_in
+    from lithoscope.packs.destinations import check_output
+    from lithoscope.packs.importing import at_scale
     from lithoscope.packs.manifest import MANIFEST, write_manifest
     from lithoscope.storage import staged_folder, staging_folder
 
     share = prune / 100 if prune and prune >= 1 else prune
     if share and share > MOST_PRUNED:
         raise LithoscopeError(f"At most {MOST_PRUNED:.0%} of the channels can be pruned.")
-    if output.resolve() in (model.resolve(), model.resolve().parent if _in_pack(model) else None):
-        raise LithoscopeError(f"{output} is the pack to start from. Name a new folder.")
+    shrinks = bool(quantize or share)
+    if pictures and not shrinks:
+        raise LithoscopeError("Pictures serve to quantize or prune. Add one, or leave them out.")
+    check_output(output, model)
     names = classes.split(",") if classes else []
     name = output.absolute().name
     outdated = ("weights.safetensors", "careful.onnx", "foundation.onnx", "curves.png")
     with staged_folder(output, MANIFEST, outdated) as draft, staging_folder(output) as scratch:
-        shrinks = bool(quantize or share)
         with progress.step(0, 0.3 if shrinks else 1):
             made, difference = bring_in(
                 model, scratch if shrinks else draft, checkpoint, names, normalisation, tile_size
             )
-        made = replace(made, name=name, pixel_size_mm=pixel_size_mm or made.pixel_size_mm)
+        made = replace(at_scale(made, pixel_size_mm) if pixel_size_mm else made, name=name)
         write_manifest(made, made.folder)
         change = None
         if shrinks:
@@ -143,7 +146,3 @@ def pack(
             with progress.step(0.3, 1):
                 change = shrink_and_measure(made, draft, pictures, share, quantize, score)
     return PackResult(output, made.task, list(made.keys), difference, change)
-
-
-def _in_pack(path: Path) -> bool:
-    return path.name in ("pack.json", "model.onnx") and (path.parent / "pack.json").is_file()

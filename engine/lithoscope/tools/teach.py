@@ -81,7 +81,8 @@ def teach(
     )
     labelled = labelled.renamed(parse_renames(rename, labelled.classes)).spelled_like(base.keys)
 
-    from lithoscope.training.drafts import check_output, training_device
+    from lithoscope.packs.destinations import check_output
+    from lithoscope.training.drafts import training_device
     from lithoscope.training.teaching import teach_pack
 
     check_output(output)

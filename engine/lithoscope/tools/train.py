@@ -148,6 +148,7 @@ def train(
     """
     from lithoscope.datasets.renaming import parse_renames
     from lithoscope.datasets.sources import read_source
+    from lithoscope.packs.destinations import check_output
     from lithoscope.packs.loading import load_pack
     from lithoscope.tools.training_checks import check_choices, usual_architecture
     from lithoscope.training.recipes import PAPER_NETWORKS, choose_recipe
@@ -162,13 +163,13 @@ def train(
     )  # fmt: skip
     budget = Budget(60 * (minutes or MINUTES), steps or (None if minutes else chosen.steps))
     check_choices(chosen, model, teacher, from_scratch)
+    check_output(output, teacher)
     labelled = read_source(dataset, line_width=line_width, pixel_size_mm=pixel_size_mm)
     labelled = labelled.renamed(parse_renames(rename, labelled.classes))
 
     from lithoscope.training.cards import CURVES
-    from lithoscope.training.drafts import check_output, training_device
+    from lithoscope.training.drafts import training_device
 
-    check_output(output)
     where = training_device(device)
     scores: Scores
     if method:

@@ -12,7 +12,6 @@ from lithoscope.inference.careful import FOUNDATION_GRAPH
 from lithoscope.inference.foundation import WINDOW
 from lithoscope.inference.loading import gpu_hardware, torch_gpu
 from lithoscope.networks.loading import Stages, after_background, load_stages, save_stages
-from lithoscope.packs.loading import shipped_pack
 from lithoscope.packs.manifest import NETWORK, Pack, PackClass, is_linear
 from lithoscope.training.material import pixel_size_mm
 
@@ -30,14 +29,6 @@ def training_device(device: str) -> str:
             "Choose the device auto or cpu, or run doctor to see what is missing."
         )
     return gpu or "cpu"
-
-
-def check_output(output: Path) -> None:
-    """Refuse now what would otherwise be refused after all the training."""
-    if output.resolve() in (shipped_pack(name).resolve() for name in ("starter", "plants")):
-        raise LithoscopeError(
-            f"{output} is the {output.resolve().name} pack itself. Name a new folder."
-        )
 
 
 def class_for(key: str, base: Pack, pictures: Sequence[LabelledPicture]) -> PackClass:
