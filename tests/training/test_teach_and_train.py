@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import rasterio
 import shapely
 
 import lithoscope
@@ -41,6 +42,11 @@ def test_teaching_adds_a_class_and_keeps_the_others(folder, data, tmp_path):
     assert taught.keys == (*starter.keys, "limewash")
     rgb, mask = painted(99)
     assert iou(picture_masks(load_segmenter(taught, "cpu"), rgb)[-1], mask > 0) > 0.7
+    image, asked = write_image(tmp_path / "wall.tif", rgb), {"damage_class": "limewash"}
+    why = lithoscope.explain(image, output=tmp_path / "heat.tif", model=result.output, **asked)
+    with rasterio.open(why.output) as raster:
+        heat = raster.read(1)
+    assert heat[mask > 0].mean() > 3 * heat[mask == 0].mean()
     photo = sorted((data / "damage/crack-seg/val/images").iterdir())[0]
     cracked = cv2.imread(str(photo), cv2.IMREAD_COLOR_RGB)
     before, after = (picture_masks(load_segmenter(p, "cpu"), cracked)[0] for p in (starter, taught))
