@@ -28,7 +28,7 @@ def shrinking(folder: Path) -> None:
             shipped_pack("starter"), output=folder / str(number), pictures=MASONRY,
             rename=["damage=crack"], **options,
         ).change  # fmt: skip
-        assert change
+        assert change and change.score
         pairs = (change.megabytes, change.megapixels_a_second, change.score)
         rows.append([label, *(" → ".join(f"{one:.3g}" for one in pair) for pair in pairs)])
     print_table(rows)
@@ -44,7 +44,7 @@ def one_minute(folder: Path) -> None:
             rename=["damage=crack"], device="cpu",
         )  # fmt: skip
         seconds = time.perf_counter() - started
-        scores = lithoscope.evaluate(
+        scores: Any = lithoscope.evaluate(
             MASONRY, output=folder / "scores", model=result.output, rename=["damage=crack"]
         )
         f1 = scores.classes["crack"].centre_line_f1

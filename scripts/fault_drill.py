@@ -102,6 +102,8 @@ class Drill:
         vars(inputs).update(vars(made))
         _sound(apart(self.run))
         first = files_in(folder)
+        # Two runs in one second would make a file that holds its time of writing seem steady.
+        time.sleep(2)
         self.events, self.seconds = _sound(apart(self.run))
         self.whole = files_in(folder)
         self.steady = {name for name in first if first[name] == self.whole[name]}

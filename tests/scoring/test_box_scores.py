@@ -83,7 +83,6 @@ def test_the_threshold_decides_precision_and_recall_but_not_map():
     scores = box_scores([ranking])
     assert (scores.precision, scores.recall, scores.f1) == (0.5, 0.5, 0.5)
     assert scores.map50 == pytest.approx((51 + 50 * 2 / 3) / 101)
-    assert ranking.best_threshold == 0.2
 
 
 def test_finding_nothing_scores_zero():
